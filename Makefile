@@ -1,0 +1,52 @@
+# Every target sets up what it needs, in $(VENV). docs/testing.md describes them.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+NATIVE := edge/_native.abi3.so
+
+.PHONY: demo test test-long test-system test-sanitize lint format bench mosquitto clean
+
+demo: $(VENV)/.demo $(NATIVE)
+	@$(BIN)/rehabnode demo
+
+test: $(VENV)/.dev $(NATIVE) mosquitto
+	$(BIN)/pytest $(ARGS)
+
+# The same tests, with soaks and statistical checks at their full sizes.
+test-long: $(VENV)/.dev $(NATIVE) mosquitto
+	REHABNODE_LONG=1 $(BIN)/pytest --timeout=3600 $(ARGS)
+
+test-sanitize: $(VENV)/.dev
+	tests/system/sanitize.sh $(BIN)
+
+test-system: test-sanitize
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix --quiet --exit-zero .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.dev $(NATIVE)
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# A stamp for each extra: the demo does not wait for the test tools.
+$(VENV)/.demo $(VENV)/.dev: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check setuptools --editable '.[$(subst .,,$(@F))]'
+	touch $@ $(VENV)/.demo $(NATIVE)
+
+$(NATIVE): $(wildcard native/*.* native/*/*.h) | $(VENV)/.demo
+	$(BIN)/python setup.py --quiet build_ext --inplace --force
+
+mosquitto:
+	@PATH="$$PATH:/usr/sbin:/usr/local/sbin"; \
+	command -v mosquitto >/dev/null && command -v mosquitto_sub >/dev/null || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq mosquitto mosquitto-clients; } || \
+	{ echo "The tests need Mosquitto: sudo apt install mosquitto mosquitto-clients"; exit 1; }
+
+clean:
+	rm -rf build dist *.egg-info $(NATIVE)
