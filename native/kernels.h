@@ -1,0 +1,11 @@
+/* Every vectorised kernel, gathered into a table. Included once for each instruction set, after
+ * LANES, TABLE and ISA are defined; that is why the kernels are static functions in headers. */
+#include "reach/features.h"
+#include "rehabnode.h"
+
+const struct rn_kernels TABLE = {
+    .isa = ISA,
+    .reach_features = reach_features,
+    .sparc = sparc_alone,
+    .ldlj = ldlj,
+};

@@ -1,0 +1,27 @@
+/* The kernels for any CPU of the target's family, and the choice among instruction sets. */
+#define LANES 2
+#define TABLE rn_portable_kernels
+#if defined(__aarch64__)
+#define ISA "neon"
+#elif defined(__x86_64__)
+#define ISA "sse2"
+#else
+#define ISA "generic"
+#endif
+#include "kernels.h"
+
+extern const struct rn_kernels rn_avx2_kernels;
+
+const struct rn_kernels *rn_kernels(bool portable)
+{
+    (void)portable;
+#if defined(__x86_64__) && !defined(__clang__)
+    if (!portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return &rn_avx2_kernels;
+#endif
+    return &rn_portable_kernels;
+}
+
+size_t rn_reach_work_bytes(const double *time_s, size_t n) { return reach_work_bytes(time_s, n); }
+
+size_t rn_sparc_work_bytes(size_t n) { return sparc_work_bytes(n); }

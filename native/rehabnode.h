@@ -1,0 +1,148 @@
+/* The whole interface of the C kernels. cffi reads this file too, so it holds only declarations.
+ *
+ * Kernels do no I/O, allocate nothing and keep no state. The caller lends them scratch memory,
+ * whose size a matching rn_*_work_bytes() gives. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Longest trial that any kernel accepts. */
+enum { RN_MAX_TRIAL_S = 300 };
+
+/* Why a whole trial could not be measured. */
+enum rn_status {
+    RN_OK,
+    RN_TOO_SHORT,
+    RN_TOO_LONG,
+    RN_BAD_TIME,
+    RN_HOLE,
+    RN_GAP,
+    RN_JUMP,
+    RN_TOO_FAR,
+    RN_TARGET_TOO_FAR,
+    RN_NO_MOVEMENT,
+};
+
+/* Why one feature of a measured trial has no value. */
+enum rn_missing {
+    RN_PRESENT,
+    RN_NO_PEAK,
+    RN_ONE_PEAK,
+    RN_NO_TARGET,
+    RN_NO_CUE,
+    RN_BEFORE_CUE,
+    RN_NO_JERK,
+    RN_NO_ARM,
+    RN_NOT_PLANAR,
+    RN_OUT_OF_REACH,
+};
+
+/* ---- Reaching ---- */
+
+/* In lower case and without the prefix, these are the features' public names. */
+enum rn_reach_feature {
+    RN_DURATION_S,
+    RN_MV_M_S,
+    RN_NPK,
+    RN_SIGMA_S,
+    RN_MV_N_M_S,
+    RN_CONT_L,
+    RN_CONT_N,
+    RN_RATIO_AMP_L,
+    RN_RATIO_AMP_N,
+    RN_RATIO_NPK,
+
+    RN_MV_L_M_S,
+    RN_AMP_M_S,
+    RN_AMP_L_POS_M_S,
+    RN_AMP_L_NEG_M_S,
+    RN_AMP_N_POS_M_S,
+    RN_AMP_N_NEG_M_S,
+    RN_NPK_L_POS,
+    RN_NPK_L_NEG,
+    RN_NPK_N_POS,
+    RN_NPK_N_NEG,
+    RN_CONT_AMP_L,
+    RN_CONT_AMP_N,
+    RN_MD_M,
+    RN_OVERLAP,
+
+    RN_PEAK_SPEED_M_S,
+    RN_TIME_TO_PEAK_S,
+    RN_SPARC,
+    RN_LDLJ,
+    RN_LDLJ_4HZ,
+    RN_EXTENT_M,
+    RN_PATH_LENGTH_M,
+    RN_PATH_LENGTH_RATIO,
+    RN_INITIAL_DIRECTION_ERROR_RAD,
+    RN_INITIAL_DISTANCE_RATIO,
+    RN_INITIAL_SPEED_RATIO,
+    RN_END_POINT_ERROR_M,
+    RN_REACTION_TIME_S,
+
+    RN_SHOULDER_START_RAD,
+    RN_SHOULDER_END_RAD,
+    RN_SHOULDER_EXCURSION_RAD,
+    RN_ELBOW_START_RAD,
+    RN_ELBOW_END_RAD,
+    RN_ELBOW_EXCURSION_RAD,
+    RN_FOREARM_EXCURSION_RAD,
+
+    RN_REACH_FEATURES
+};
+
+struct rn_reach_setup {
+    double filter_hz; /* 1 to 10 */
+    bool left;
+    bool has_target, has_cue, has_arm;
+    double target_m[3];
+    double cue_s;
+    double shoulder_m[2]; /* of a right arm; x is mirrored for a left one */
+    double upper_arm_m, forearm_m;
+};
+
+struct rn_reach {
+    double value[RN_REACH_FEATURES];
+    uint8_t missing[RN_REACH_FEATURES]; /* enum rn_missing */
+    double onset_s, end_s;
+    bool starts_moving, ends_moving, target_at_start;
+    /* With a status other than RN_OK: when it happened, and its size in seconds or metres. */
+    double problem_at_s, problem_size;
+};
+
+size_t rn_reach_work_bytes(const double *time_s, size_t n);
+size_t rn_sparc_work_bytes(size_t n);
+
+/* The vectorised kernels, compiled once for each instruction set. */
+struct rn_kernels {
+    const char *isa;
+
+    /* position_m holds n rows of dims (2 or 3) values. A row that is not finite is a hole. */
+    enum rn_status (*reach_features)(const double *time_s, const double *position_m, size_t n,
+                                     size_t dims, const struct rn_reach_setup *setup, void *work,
+                                     size_t work_bytes, struct rn_reach *out);
+
+    /* Of at least five evenly sampled speeds, none negative. NaN where undefined. */
+    double (*sparc)(const double *speed, size_t n, double rate_hz, void *work, size_t work_bytes);
+    double (*ldlj)(const double *speed, size_t n);
+};
+
+/* The fastest set that this CPU runs, or the one that every CPU of its family runs. */
+const struct rn_kernels *rn_kernels(bool portable);
+
+/* ---- The bridge frame (docs/bridge.md) ---- */
+
+struct rn_bridge_scan {
+    size_t consumed;       /* bytes that need not be offered again */
+    size_t skipped;        /* of those, bytes that belonged to no intact frame */
+    size_t samples;        /* rows written */
+    size_t other_channels; /* channel count of an intact frame that did not fit, or 0 */
+    size_t other_version;  /* version of an intact frame that is not understood, or 0 */
+};
+
+/* Each row is the frame's counter, clock and flags, then its channels: 3 + channels values. */
+struct rn_bridge_scan rn_bridge_decode(const uint8_t *bytes, size_t n, size_t channels,
+                                       int32_t *rows, size_t max_rows);

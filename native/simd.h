@@ -1,0 +1,103 @@
+/* Vectors of LANES doubles, on the compiler's vector extensions.
+ * LANES is 2 for SSE2 and NEON, and 4 for AVX2; the including file sets it. */
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define PI 3.14159265358979323846
+
+typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef int64_t mask __attribute__((vector_size(8 * LANES)));
+typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
+
+/* Four doubles whatever LANES is. Only its arithmetic is fast everywhere, not its comparisons. */
+typedef double quad __attribute__((vector_size(32)));
+
+/* Unlike fmin() and fmax(), these compile to one instruction. */
+static inline double lesser(double a, double b) { return a < b ? a : b; }
+static inline double greater(double a, double b) { return a > b ? a : b; }
+static inline double clamp(double x, double low, double high)
+{
+    return lesser(greater(x, low), high);
+}
+
+static inline vec splat(double x) { return x - (vec){0}; }
+
+static inline vec lane_numbers(void)
+{
+    vec v = {0};
+    for (int lane = 0; lane < LANES; lane++)
+        v[lane] = lane;
+    return v;
+}
+
+static inline vec load(const double *from)
+{
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+static inline void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+
+static inline vec keep(mask where, vec v) { return (vec)(where & (mask)v); }
+
+static inline vec choose(mask where, vec yes, vec no)
+{
+    return (vec)((where & (mask)yes) | (~where & (mask)no));
+}
+
+static inline double total(vec v)
+{
+    double sum = v[0];
+    for (int lane = 1; lane < LANES; lane++)
+        sum += v[lane];
+    return sum;
+}
+
+/* a * b + c, in one rounding where the instruction set has it. */
+static inline vec vfma(vec a, vec b, vec c)
+{
+#if LANES == 4
+    return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f64(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+static inline vec vsqrt(vec v)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        v[lane] = sqrt(v[lane]);
+    return v;
+}
+
+static inline vec vmax(vec a, vec b) { return choose(a > b, a, b); }
+
+/* e^x to about 1e-15, for x up to 700. Stops falling at e^-300, so that its square is still a
+ * normal number: subnormals are slow. */
+static inline vec vexp(vec x)
+{
+    const vec rounder = splat(0x1.8p52);
+    x = vmax(x, splat(-300.0));
+    vec shifted = vfma(x, splat(1.4426950408889634), rounder);
+    vec k = shifted - rounder;
+    vec r = vfma(k, splat(-1.9082149292705877e-10), vfma(k, splat(-0.69314718036912382), x));
+    vec sum = splat(1.0 / 479001600);
+    const double inverse_factorial[] = {1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
+                                        1.0 / 5040,     1.0 / 720,     1.0 / 120,    1.0 / 24,
+                                        1.0 / 6,        1.0 / 2,       1.0,          1.0};
+    for (int i = 0; i < 12; i++)
+        sum = vfma(sum, r, splat(inverse_factorial[i]));
+    return (vec)((bits)sum + ((bits)shifted << 52));
+}
