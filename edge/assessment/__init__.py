@@ -1,0 +1,1 @@
+"""The rules of a running assessment. Nothing here touches a device, disk, network or clock."""

@@ -1,0 +1,78 @@
+"""The assessment as a pure state machine: (state, event) gives (state, actions).
+
+Each step is prepared (the hand comes to rest at its start), cued and measured. A spoiled trial is
+tried again, a limited number of times. Inability is a finding, so it is not.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from edge.protocols import Protocol, Task
+from edge.trial import SPOILED, Outcome
+
+Ending = Literal["completed", "stopped", "interrupted"]
+
+
+class Step(NamedTuple):
+    task: Task
+    attempt: int
+
+
+@dataclass(frozen=True)
+class State:
+    steps: tuple[Step, ...]
+    max_repeats: int
+    phase: Literal["new", "preparing", "measuring", "finished"] = "new"
+    index: int = 0
+    repeats: int = 0
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.index]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A trial is stored. While preparing, this means that the start was never reached."""
+
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Finish:
+    ending: Ending
+
+
+# "needless": the hand is at the target already, as after an outward reach that failed.
+Event = Literal["begin", "ready", "needless", "stop"] | Measured
+Action = Literal["prepare", "cue"] | Finish
+
+
+def plan(protocol: Protocol, attempts: int | None = None) -> tuple[Step, ...]:
+    """Every task once, then every task again, so that tiredness is spread over them."""
+    rounds = range(1, (attempts or protocol.attempts) + 1)
+    return tuple(Step(task, attempt) for attempt in rounds for task in protocol.tasks)
+
+
+def _next_step(state: State) -> tuple[State, list[Action]]:
+    if state.index + 1 == len(state.steps):
+        return replace(state, phase="finished"), [Finish("completed")]
+    return replace(state, phase="preparing", index=state.index + 1, repeats=0), ["prepare"]
+
+
+def advance(state: State, event: Event) -> tuple[State, list[Action]]:
+    """An event that means nothing in the present phase changes nothing."""
+    match state.phase, event:
+        case "new" | "preparing" | "measuring", "stop":
+            return replace(state, phase="finished"), [Finish("stopped")]
+        case "new", "begin":
+            return replace(state, phase="preparing"), ["prepare"]
+        case "preparing", "ready":
+            return replace(state, phase="measuring"), ["cue"]
+        case "preparing", "needless":
+            return _next_step(state)
+        case "preparing" | "measuring", Measured(outcome):
+            if outcome in SPOILED and state.repeats < state.max_repeats:
+                return replace(state, phase="preparing", repeats=state.repeats + 1), ["prepare"]
+            return _next_step(state)
+    return state, []

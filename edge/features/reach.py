@@ -1,0 +1,105 @@
+"""The reach feature set. The arithmetic is in native/reach, the definitions in docs/features.md."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from edge import kernels
+from edge.protocols import Protocol
+from edge.trial import HAND, Measurement, Trial
+
+# Rises only when an existing feature's value changes, because that outdates every model.
+VERSION = 1
+NAMES = kernels.REACH_FEATURES
+HEADLINE = ("duration_s", "mv_m_s", "peak_speed_m_s", "npk", "sparc", "ldlj_4hz")
+_COUNTS = frozenset({"npk", "cont_l", "cont_n", "npk_l_pos", "npk_l_neg", "npk_n_pos", "npk_n_neg"})
+
+_PROBLEMS = {
+    "too_short": "the trial lasts {size:.3g} s; it needs 3 samples and 0.1 s",
+    "too_long": f"the trial lasts {{size:.4g}} s; the limit is {kernels.MAX_TRIAL_S} s. "
+    "Is time in seconds?",
+    "bad_time": "time is missing, stands still or runs backwards after {at_s:.3f} s",
+    "hole": "a position is missing at {at_s:.3f} s, in the movement",
+    "gap": "no samples for {size:.3g} s after {at_s:.3f} s, in the movement; the limit is 0.05 s",
+    "jump": "the position jumps {size:.3g} m at {at_s:.3f} s, which no hand could do. "
+    "A glitch, or the wrong unit?",
+    "too_far": "the hand gets {size:.3g} m from its start, which no arm could do. "
+    "Is the unit wrong, such as millimetres in a metre column?",
+    "target_too_far": "the target is {size:.3g} m from the start. Is its unit wrong?",
+    "no_movement": "the hand did not move: it stayed within {size:.2g} m of its start",
+}
+_MISSING = {
+    "no_peak": "the profile has no such peak",
+    "one_peak": "there is only one submovement",
+    "no_target": "there is no target",
+    "no_cue": "there is no cue time",
+    "before_cue": "the hand was moving before the cue",
+    "no_jerk": "the speed is constant",
+    "no_arm": "the protocol gives no shoulder position",
+    "not_planar": "joint angles need a planar recording",
+    "out_of_reach": "the hand is outside the reach of the protocol's arm",
+}
+
+
+def _setup(trial: Trial, protocol: Protocol) -> dict[str, Any]:
+    setup: dict[str, Any] = {"filter_hz": protocol.filter_hz, "left": trial.side == "left"}
+    if trial.target_m is not None:
+        setup.update(has_target=True, target_m=trial.target_m)
+    if trial.cue_s is not None:
+        setup.update(has_cue=True, cue_s=trial.cue_s)
+    if arm := protocol.arm:
+        setup.update(
+            has_arm=True,
+            shoulder_m=arm.shoulder_m,
+            upper_arm_m=arm.upper_arm_m,
+            forearm_m=arm.forearm_m,
+        )
+    return setup
+
+
+def _reached(trial: Trial, protocol: Protocol, error_m: float | None) -> bool:
+    if error_m is None or trial.target_m is None or error_m <= protocol.target_radius_m:
+        return True
+    # The last centimetre may be crept, after the movement has ended.
+    return math.dist(trial.signals[HAND].values[-1], trial.target_m) <= protocol.target_radius_m
+
+
+def measure(trial: Trial, protocol: Protocol) -> Measurement:
+    try:
+        reach = kernels.reach(*trial.signals[HAND], **_setup(trial, protocol))
+    except kernels.Unmeasurable as why:
+        return Measurement.refused(
+            "unable" if why.code == "no_movement" else "fault",
+            f"{why.code}: {_PROBLEMS[why.code].format(at_s=why.at_s, size=why.size)}",
+        )
+    notes = []
+    if reach.starts_moving:
+        notes.append("the recording starts in motion")
+    if reach.ends_moving:
+        notes.append("the recording ends in motion")
+    if reach.target_at_start:
+        notes.append("the target is where the hand starts, and is not used")
+    reached = _reached(trial, protocol, reach.features["end_point_error_m"])
+    return Measurement(
+        valid=True,
+        outcome="completed" if reached else "incomplete",
+        problems=[],
+        notes=notes,
+        features=reach.features,
+        missing={name: _MISSING[code] for name, code in reach.missing.items()},
+        onset_s=reach.onset_s,
+        end_s=reach.end_s,
+    )
+
+
+def combine(
+    trials: Sequence[Measurement], names: Iterable[str] = NAMES, at_least: int = 1
+) -> dict[str, float | None]:
+    """Each feature's median (mean, for counts), where `at_least` of the trials have it."""
+    combined: dict[str, float | None] = {}
+    for name in names:
+        values = [value for trial in trials if (value := trial.features.get(name)) is not None]
+        average = statistics.fmean if name in _COUNTS else statistics.median
+        combined[name] = average(values) if len(values) >= at_least else None
+    return combined

@@ -1,0 +1,148 @@
+"""Column names with their units, column maps, and how named columns become a trial."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from edge.errors import InputError
+from edge.trial import HAND, Floats, Signal, Trial
+
+_LENGTH = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
+_TIME = {"s": 1.0, "ms": 1e-3, "us": 1e-6}
+_UNITS = {
+    "time": _TIME,
+    "cue": _TIME,
+    **{prefix + axis: _LENGTH for prefix in ("", "target_") for axis in "xyz"},
+}
+
+# Each name that a column may have: the quantity in it, and the factor that gives SI units.
+KNOWN_COLUMNS = {
+    f"{quantity}_{unit}": (quantity, factor)
+    for quantity, units in _UNITS.items()
+    for unit, factor in units.items()
+}
+
+Column = Annotated[int, msgspec.Meta(ge=1)] | str
+
+
+class RowTest(msgspec.Struct, forbid_unknown_fields=True):
+    """Picks the first row in which a column has a value."""
+
+    column: Column
+    equals: float
+
+
+class ColumnMap(msgspec.Struct, forbid_unknown_fields=True):
+    """Says where a foreign file keeps each column: by header name, or by number from 1."""
+
+    columns: dict[str, Column] = {}
+    rate_hz: Annotated[float, msgspec.Meta(ge=20, le=100_000)] | None = None
+    skip_rows: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 0
+    target_row: RowTest | None = None
+    cue_row: RowTest | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            if name not in KNOWN_COLUMNS:
+                raise ValueError(f"`columns.{name}` is unknown; {unit_hint([name])}")
+        if self.rate_hz and any(KNOWN_COLUMNS[name][0] == "time" for name in self.columns):
+            raise ValueError("give `rate_hz` or a time column, not both")
+
+    def wanted(self) -> dict[str, Column]:
+        tests = {"target_row": self.target_row, "cue_row": self.cue_row}
+        return self.columns | {name: test.column for name, test in tests.items() if test}
+
+
+def load_map(path: Path) -> ColumnMap:
+    from edge.files.settings import load_settings  # YAML is slow to import
+
+    column_map: ColumnMap = load_settings(path, ColumnMap)
+    return column_map
+
+
+def unit_hint(names: Iterable[str]) -> str:
+    for name in names:
+        quantity = name if name in _UNITS else name.rpartition("_")[0]
+        if quantity in _UNITS and name not in KNOWN_COLUMNS:
+            choices = ", ".join(f"`{quantity}_{unit}`" for unit in _UNITS[quantity])
+            return f"`{name}` needs one of these units: {choices}"
+    return "a reach needs `time_s`, `x_m` and `y_m` (or `_cm`, `_mm`)"
+
+
+def _in_si_units(columns: Mapping[str, Floats]) -> dict[str, Floats]:
+    quantities = {}
+    for name in sorted(columns.keys() & KNOWN_COLUMNS.keys()):
+        quantity, factor = KNOWN_COLUMNS[name]
+        if quantity in quantities:
+            raise InputError(f"`{quantity}` is given twice, in different units")
+        quantities[quantity] = columns[name] * factor
+    return quantities
+
+
+def _first_row(columns: Mapping[str, Floats], name: str, test: RowTest) -> int:
+    rows = np.flatnonzero(columns[name] == test.equals)
+    if not len(rows):
+        raise InputError(f"no row has {test.equals:g} in column {test.column}, as `{name}` asks")
+    return int(rows[0])
+
+
+def _constant(quantities: Mapping[str, Floats], quantity: str, rows: slice) -> float | None:
+    values = quantities.get(quantity, np.empty(0))[rows]
+    values = values[~np.isnan(values)]
+    if len(values) and values.min() != values.max():
+        raise InputError(
+            f"`{quantity}` changes within the file, but a file is one trial; "
+            f"split it, or name the row to read in a column map"
+        )
+    return float(values[0]) if len(values) else None
+
+
+def _with_target(trial: Trial, quantities: Mapping[str, Floats], rows: slice) -> Trial:
+    x, y, z = (_constant(quantities, f"target_{axis}", rows) for axis in "xyz")
+    if x is None and y is None:
+        return trial
+    if x is None or y is None:
+        raise InputError("a target needs both its x and its y")
+    if "z" not in quantities:
+        return replace(trial, target_m=(x, y))
+    if z is not None:
+        return replace(trial, target_m=(x, y, z))
+    heights_m = quantities["z"][np.isfinite(quantities["z"])]
+    note = "the target has no z, and is taken to be at the height of the start"
+    return replace(trial, target_m=(x, y, *heights_m[:1].tolist()), notes=(*trial.notes, note))
+
+
+def trial_from_columns(
+    columns: Mapping[str, Floats], column_map: ColumnMap, notes: tuple[str, ...] = ()
+) -> Trial:
+    """`columns` holds what `column_map.wanted()` names, in the file's own units."""
+    quantities = _in_si_units(columns)
+    if not {"x", "y"} <= quantities.keys():
+        raise InputError(unit_hint([]))
+    position_m = np.column_stack([quantities[axis] for axis in "xyz" if axis in quantities])
+    if position_m.shape[1] == 3 and np.isnan(position_m[:, 2]).all():
+        del quantities["z"]
+        position_m = position_m[:, :2]
+
+    if "time" in quantities:
+        time_s = quantities["time"]
+    elif column_map.rate_hz:
+        time_s = np.arange(len(position_m)) / column_map.rate_hz
+        notes = (*notes, f"read at {column_map.rate_hz:g} Hz, as the column map says")
+    else:
+        raise InputError("there is no `time_s` column, and no `rate_hz` in a column map")
+
+    every_row = target_rows = slice(None)
+    if column_map.target_row:
+        row = _first_row(columns, "target_row", column_map.target_row)
+        target_rows = slice(row, row + 1)
+    if column_map.cue_row:
+        cue_s: float | None = float(time_s[_first_row(columns, "cue_row", column_map.cue_row)])
+    else:
+        cue_s = _constant(quantities, "cue", every_row)
+    trial = Trial({HAND: Signal(time_s, position_m)}, cue_s=cue_s, notes=notes)
+    return _with_target(trial, quantities, target_rows)

@@ -1,0 +1,46 @@
+"""Reading a file within a limit, and writing one so that a power cut leaves old or new."""
+
+import os
+from pathlib import Path
+
+from edge.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+MAX_DATA_BYTES = 256 * 2**20
+
+
+def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:
+    size = path.stat().st_size
+    if size > limit:
+        raise InputError(f"the file has {size / 2**20:.0f} MiB; the limit is {limit // 2**20} MiB")
+    with path.open("rb") as file:
+        data = file.read(size or limit)  # a pipe has no size
+    if not data:
+        raise InputError("the file is empty")
+    return data
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -1,0 +1,107 @@
+"""The recording: one trial as the node saw it, with all that is needed to measure it again.
+
+On disk: `RNREC`, a version byte, a CRC-32 of the rest, then MessagePack. See docs/formats.md.
+"""
+
+import struct
+import zlib
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from edge.errors import InputError
+from edge.protocols import Protocol
+from edge.sensors import Sensor
+from edge.sources.samples import ASSISTED, Samples
+from edge.trial import Origin, Side, Signal, Trial, Verdict
+
+MAGIC = b"RNREC"
+VERSION = 1
+SUFFIX = ".rnrec"
+_HEADER = struct.Struct("<5sBI")
+_DTYPES = ("<f8", "<i8", "<i4", "<u2")
+
+
+class Stream(msgspec.Struct):
+    """One source's raw samples, and the calibration that turns them into signals."""
+
+    source: str
+    sensors: dict[str, Sensor]
+    samples: Samples
+
+    def __post_init__(self) -> None:
+        for sensor in self.sensors.values():
+            if max(sensor.channels) >= self.samples.raw.shape[1]:
+                raise ValueError("a sensor reads a channel that was not recorded")
+
+
+class Take(msgspec.Struct, kw_only=True):
+    """The samples of one trial, cut from the sources."""
+
+    streams: list[Stream]
+    origin: Origin
+    target_m: tuple[float, ...] | None = None
+    cue_s: float | None = None
+    notes: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+
+
+class Recording(msgspec.Struct, kw_only=True):
+    take: Take
+    rig: str
+    protocol: Protocol
+    side: Side
+    task: str
+    attempt: int
+
+    def trial(self) -> Trial:
+        take, verdict = self.take, self.take.verdict
+        if any((stream.samples.flags & ASSISTED).any() for stream in take.streams):
+            verdict = Verdict("assisted", "assisted: the robot was helping")
+        signals = {
+            name: Signal(stream.samples.time_s, sensor.convert(stream.samples.raw))
+            for stream in take.streams
+            for name, sensor in stream.sensors.items()
+        }
+        return Trial(
+            signals,
+            target_m=take.target_m,
+            cue_s=take.cue_s,
+            side=self.side,
+            task=self.task,
+            attempt=self.attempt,
+            notes=take.notes,
+            verdict=verdict,
+        )
+
+
+def _pack_array(array: np.ndarray) -> Any:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _unpack_array(_: type, packed: Any) -> np.ndarray:
+    dtype, shape, data = packed
+    if dtype not in _DTYPES:
+        raise ValueError("unknown array type")
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def encode_recording(recording: Recording) -> bytes:
+    body = msgspec.msgpack.encode(recording, enc_hook=_pack_array)
+    return _HEADER.pack(MAGIC, VERSION, zlib.crc32(body)) + body
+
+
+def decode_recording(data: bytes) -> Recording:
+    if len(data) < _HEADER.size:
+        raise InputError("the recording is cut short")
+    _, version, crc = _HEADER.unpack_from(data)
+    if version != VERSION:
+        raise InputError(f"the recording has format {version}; this release reads {VERSION}")
+    body = memoryview(data)[_HEADER.size :]
+    if zlib.crc32(body) != crc:
+        raise InputError("the recording is damaged: its checksum does not match")
+    try:
+        return msgspec.msgpack.decode(body, type=Recording, dec_hook=_unpack_array)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"the recording is malformed: {error}") from None

@@ -1,0 +1,32 @@
+"""Opens a trial file of any kind. Its first bytes say which, not its name."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.errors import naming
+from edge.files import inmotion, recording
+from edge.files.columns import ColumnMap
+from edge.files.delimited import parse_delimited
+from edge.files.disk import decode, read_bytes
+from edge.protocols import Protocol
+from edge.trial import Origin, Trial
+
+
+class TrialFile(NamedTuple):
+    """Only a node's recording knows its rig, protocol and origin."""
+
+    trial: Trial
+    rig: str | None = None
+    protocol: Protocol | None = None
+    origin: Origin | None = None
+
+
+def read_trial(path: Path, column_map: ColumnMap | None = None) -> TrialFile:
+    with naming(path):
+        data = read_bytes(path)
+        if data.startswith(recording.MAGIC):
+            stored = recording.decode_recording(data)
+            return TrialFile(stored.trial(), stored.rig, stored.protocol, stored.take.origin)
+        if data.startswith(inmotion.MAGIC):
+            return TrialFile(inmotion.parse_inmotion(data, column_map))
+        return TrialFile(parse_delimited(decode(data), column_map))

@@ -1,0 +1,1 @@
+"""The messages between a node and the clinic, and the connection that carries them."""

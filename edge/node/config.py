@@ -1,0 +1,51 @@
+"""node.yaml."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from edge.errors import InputError, naming
+from edge.files.settings import load_settings
+from edge.mqtt.link import Broker
+from edge.protocols import Protocol, built_in_names, load_protocol
+from edge.sources.bridge import BridgeConfig, BridgeSource
+from edge.sources.interface import Source
+from edge.sources.replay import ReplayConfig, ReplaySource
+from edge.trial import FILES_RIG, Name
+
+
+class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    node: Name
+    rig: Name
+    state_dir: Path
+    broker: Broker
+    sources: Annotated[list[BridgeConfig | ReplayConfig], msgspec.Meta(min_length=1, max_length=1)]
+    model: Path | None = None
+    protocols: list[Path] = []  # besides the built-in ones
+
+    def __post_init__(self) -> None:
+        # Otherwise a model's norms could meet data from a platform that they do not belong to.
+        for source in self.sources:
+            if isinstance(source, ReplayConfig) != (self.rig == FILES_RIG):
+                raise ValueError(f"a replay source needs `rig: {FILES_RIG}`, and no other may")
+
+    def open_sources(self) -> list[Source]:
+        with naming("`sources`"):
+            return [
+                ReplaySource(source) if isinstance(source, ReplayConfig) else BridgeSource(source)
+                for source in self.sources
+            ]
+
+    def load_protocols(self) -> dict[str, Protocol]:
+        """A site's protocol replaces a built-in one of the same name."""
+        with naming("`protocols`"):
+            own = [load_protocol(path) for path in self.protocols]
+            if len({protocol.name for protocol in own}) < len(own):
+                raise InputError("two files have the same `name`")
+        return {p.name: p for p in [*map(load_protocol, built_in_names()), *own]}
+
+
+def load_config(path: Path) -> NodeConfig:
+    config: NodeConfig = load_settings(path, NodeConfig)
+    return config

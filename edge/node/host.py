@@ -1,0 +1,20 @@
+"""What the node reports of the computer that it runs on."""
+
+import ctypes
+from pathlib import Path
+
+_TIME_ERROR = 5
+_THERMAL_ZONE = Path("/sys/class/thermal/thermal_zone0/temp")
+
+
+def clock_synchronised() -> bool:
+    """The kernel's own view, whichever time daemon feeds it. A zeroed request changes nothing."""
+    adjtimex = getattr(ctypes.CDLL(None), "adjtimex", None)
+    return adjtimex is not None and 0 <= adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
+
+
+def temperature_c() -> float | None:
+    try:
+        return int(_THERMAL_ZONE.read_text()) / 1000
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,100 @@
+"""Turns an assessment's trials into its stored result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+
+import edge
+from edge.assessment.machine import Ending
+from edge.features import measure, reach
+from edge.files.recording import decode_recording
+from edge.mqtt.messages import Result, Start, Utc, Versions
+from edge.node import host
+from edge.protocols import Protocol
+from edge.scoring.model import Model
+from edge.scoring.rules import NO_MODEL, report_on
+from edge.store import Store
+from edge.trial import Measurement, Origin
+
+
+class Opening(msgspec.Struct, kw_only=True):
+    """Stored when an assessment starts: enough to conclude it after a power cut."""
+
+    command: Start
+    node: str
+    rig: str
+    protocol: Protocol
+    origin: Origin
+    calibration: dict[str, str]
+    started_utc: Utc
+    clock_synchronised: bool
+
+
+def _narrowed(trial: Measurement, names: Sequence[str]) -> Measurement:
+    return msgspec.structs.replace(
+        trial,
+        features={name: trial.features[name] for name in names if name in trial.features},
+        missing={name: trial.missing[name] for name in names if name in trial.missing},
+    )
+
+
+@dataclass
+class Scorer:
+    store: Store
+    model: Model | None
+    model_problem: str | None
+
+    def versions(self, calibration: dict[str, str]) -> Versions:
+        model_id = self.model.id if self.model else None
+        return Versions(edge.__version__, reach.VERSION, model_id, calibration)
+
+    def conclude(self, opening: Opening, trials: Sequence[Measurement], ending: Ending) -> None:
+        """Scores the trials and commits the result, for the outbox to publish."""
+        command = opening.command
+        report = report_on(trials, opening.rig, opening.protocol, self.model, command.prior)
+        if report.withheld == NO_MODEL and self.model_problem:
+            report.withheld = f"no_model: {self.model_problem}"
+        # Each trial was published whole when it ended; here the main features are enough.
+        names = (*reach.HEADLINE, *(self.model.features if self.model else ()))
+        report.trials = [_narrowed(trial, names) for trial in trials]
+        report.by_task = {
+            task: {name: features.get(name) for name in names}
+            for task, features in report.by_task.items()
+        }
+        sequence = self.store.next_sequence()
+        result = Result(
+            **msgspec.structs.asdict(report),
+            id=f"{self.store.id}-{sequence}",
+            store=self.store.id,
+            sequence=sequence,
+            node=opening.node,
+            assessment=command.assessment,
+            subject=command.subject,
+            visit=command.visit,
+            side=command.side,
+            rig=opening.rig,
+            protocol=opening.protocol.name,
+            origin=opening.origin,
+            practice=command.practice,
+            ending=ending,
+            started_utc=opening.started_utc,
+            ended_utc=datetime.now(UTC),
+            clock_synchronised=opening.clock_synchronised and host.clock_synchronised(),
+            versions=self.versions(opening.calibration),
+        )
+        with self.store.transaction():
+            self.store.add_result(sequence, command.assessment, msgspec.json.encode(result))
+
+    def conclude_interrupted(self) -> None:
+        """Gives a result to each assessment that a crash or a full disk left without one."""
+        for stored in self.store.unfinished():
+            opening = msgspec.json.decode(stored, type=Opening)
+            recordings = map(decode_recording, self.store.recordings(opening.command.assessment))
+            trials = []
+            for recording in recordings:
+                trials.append(measure(recording.trial(), recording.protocol))
+                if recording.take.origin == "emulated":
+                    opening.origin = "emulated"
+            self.conclude(opening, trials, "interrupted")

@@ -1,0 +1,96 @@
+"""Protocols: what a subject is asked to do, and how it is measured. The built-in ones are YAML."""
+
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from edge.errors import InputError
+from edge.trial import Metres, Name
+
+Seconds = Annotated[float, msgspec.Meta(ge=0.5, le=120)]
+Attempts = Annotated[int, msgspec.Meta(ge=1, le=200)]
+Limb = Annotated[float, msgspec.Meta(ge=0.05, le=1)]
+Place = tuple[Metres, Metres]
+
+_FOLDER = Path(__file__).parent
+
+
+class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    prompt: str = ""
+    start_m: Place | None = None
+    target_m: Place | None = None
+    # The first try starts wherever the last trial left the hand; only a repeat needs `start_m`.
+    in_place: bool = False
+
+
+class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The subject's arm, for joint angles. The lengths default to the paper's median man."""
+
+    shoulder_m: Place  # the right one; x is mirrored for a left arm
+    upper_arm_m: Limb = 0.282
+    forearm_m: Limb = 0.360  # to the centre of the handle
+
+
+class Protocol(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    name: Name
+    feature_set: Annotated[str, msgspec.Meta(pattern="^reach$")]
+    tasks: Annotated[tuple[Task, ...], msgspec.Meta(min_length=1, max_length=100)]
+    attempts: Attempts
+    min_valid_trials: Annotated[int, msgspec.Meta(ge=1)]
+    max_unable_fraction: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.25
+    max_repeats: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
+    timeout_s: Seconds
+    ready_timeout_s: Seconds = 30.0
+    settle_s: Seconds = 1.0
+    target_radius_m: Annotated[float, msgspec.Meta(ge=0.005, le=0.1)] = 0.015
+    filter_hz: Annotated[float, msgspec.Meta(ge=1, le=10)] = 10.0
+    arm: Arm | None = None
+
+    def __post_init__(self) -> None:
+        name, count = Counter(task.name for task in self.tasks).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"`tasks` has two named {name}")
+
+    def measurement_settings(self) -> dict[str, Any]:
+        """What a model depends on. How often tasks are done, and the prompts, may differ."""
+        settings = {
+            "tasks": [(task.name, task.start_m, task.target_m) for task in self.tasks],
+            "timeout_s": self.timeout_s,
+            "settle_s": self.settle_s,
+            "target_radius_m": self.target_radius_m,
+            "filter_hz": self.filter_hz,
+            "arm": self.arm,
+        }
+        as_stored: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
+        return as_stored
+
+
+@cache
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+
+
+def _read(path: Path) -> Protocol:
+    from edge.files.settings import load_settings  # YAML is slow to import
+
+    protocol: Protocol = load_settings(path, Protocol)
+    return protocol
+
+
+@cache
+def _built_in(name: str) -> Protocol:
+    return _read(_FOLDER / f"{name}.yaml")
+
+
+def load_protocol(name_or_path: str | Path) -> Protocol:
+    if name_or_path in built_in_names():
+        return _built_in(name_or_path)
+    if not Path(name_or_path).exists():
+        raise InputError(
+            f"protocol {name_or_path} is neither a file nor one of {', '.join(built_in_names())}"
+        )
+    return _read(Path(name_or_path))

@@ -1,0 +1,1 @@
+"""From an assessment's trials to its score, or to the reason why it has none."""

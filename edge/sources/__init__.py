@@ -1,0 +1,1 @@
+"""Devices that yield samples. `interface.py` says what the node needs of one."""

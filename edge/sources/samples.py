@@ -1,0 +1,35 @@
+"""A run of raw samples from one source."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+# Bits of `Samples.flags`. The bridge frame uses the same ones.
+ASSISTED = 1
+EMULATED = 2
+SENSOR_FAULT = 4
+
+
+class Samples(msgspec.Struct, frozen=True):
+    time_s: np.ndarray  # on the node's time base, always rising
+    device_s: np.ndarray  # the device's own clock
+    number: np.ndarray  # the device's counter; a step above 1 is a gap
+    flags: np.ndarray
+    raw: np.ndarray  # a row of counts for each sample
+
+    def __post_init__(self) -> None:
+        shapes = {a.shape for a in (self.time_s, self.device_s, self.number, self.flags)}
+        if self.raw.ndim != 2 or shapes != {self.raw.shape[:1]} or self.flags.dtype != np.uint16:
+            raise ValueError("the arrays of a run of samples do not match")
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice) -> "Samples":
+        return Samples(*(array[rows] for array in msgspec.structs.astuple(self)))
+
+    @staticmethod
+    def join(runs: Sequence["Samples"]) -> "Samples":
+        fields = zip(*map(msgspec.structs.astuple, runs), strict=True)
+        return Samples(*map(np.concatenate, fields))
