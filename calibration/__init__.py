@@ -1,0 +1,1 @@
+"""Workstation code: training, model export and reports."""

@@ -1,0 +1,1 @@
+"""The clinic's side of the broker: commanding nodes and following their results."""

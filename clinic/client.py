@@ -1,0 +1,93 @@
+"""The clinic's end of the MQTT topics: listening to nodes, and commanding one."""
+
+import queue
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+from edge.errors import InputError
+from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
+from edge.mqtt.messages import Command, Live, Reply, Result, Status, TrialNews, topic
+
+ANSWER_S = 10.0
+# Long enough for clocks that differ a little, and too short to surprise anyone later.
+COMMAND_LIFE = timedelta(minutes=2)
+
+Payload = Status | Reply | TrialNews | Result | Live
+_KINDS: dict[str, type[Payload]] = {
+    "status": Status,
+    "reply": Reply,
+    "trial": TrialNews,
+    "result": Result,
+    "live": Live,
+}
+
+
+class News(NamedTuple):
+    node: str
+    leaf: str
+    payload: Payload | None  # None where it is not what its topic should hold
+
+
+def new_command(assessment: str, kind: type[Command] = Command, **fields: Any) -> Command:
+    """Checked as the node will check it, so that a mistake is named before anything is sent."""
+    fields |= {
+        "id": secrets.token_hex(8),
+        "assessment": assessment,
+        "expires_utc": datetime.now(UTC) + COMMAND_LIFE,
+    }
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("`$.", "`")) from None
+
+
+class Client:
+    """Hears `leaves` of one node, or of all with `+`. Connects on entering a `with` block."""
+
+    def __init__(self, broker: Broker, node: str, leaves: Sequence[str]) -> None:
+        self.node, self._url = node, broker.url
+        self._events: queue.SimpleQueue[LinkEvent] = queue.SimpleQueue()
+        topics = [topic(node, leaf) for leaf in leaves]
+        self._link = Link(broker, topics, self._events.put, client_id=secrets.token_hex(8))
+        self._early: list[Message] = []
+
+    def __enter__(self) -> Self:
+        self._link.start()
+        deadline_s = time.monotonic() + ANSWER_S
+        while not isinstance(event := self._next(deadline_s), Connected):
+            if isinstance(event, Message):
+                self._early.append(event)  # a broker may send what it retains before its answer
+            elif event is None or isinstance(event, Disconnected):
+                self._link.close()
+                reason = event.reason if event else "it does not answer"
+                raise InputError(f"no broker at {self._url}: {reason}")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._link.close()
+
+    def _next(self, deadline_s: float | None) -> LinkEvent | None:
+        try:
+            wait_s = None if deadline_s is None else max(deadline_s - time.monotonic(), 0)
+            return self._events.get(timeout=wait_s)
+        except queue.Empty:
+            return None
+
+    def send(self, name: str, command: Command) -> None:
+        self._link.publish(topic(self.node, f"cmd/{name}"), msgspec.json.encode(command))
+
+    def news(self, for_s: float | None = None) -> Iterator[News]:
+        deadline_s = None if for_s is None else time.monotonic() + for_s
+        while (event := self._early.pop(0) if self._early else self._next(deadline_s)) is not None:
+            if isinstance(event, Message) and event.payload:
+                _, _, node, leaf = event.topic.split("/", 3)
+                try:
+                    payload = msgspec.json.decode(event.payload, type=_KINDS[leaf])
+                except (ValueError, RecursionError):
+                    payload = None
+                yield News(node, leaf, payload)

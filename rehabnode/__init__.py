@@ -1,0 +1,28 @@
+"""Stroke assessment from a platform's sensors. docs/python.md describes these names."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from edge import __version__
+from edge.errors import InputError
+
+if TYPE_CHECKING:
+    from edge.scoring.model import Model
+    from rehabnode.analysis import analyse
+    from rehabnode.arrays import ldlj, reach_features, sparc
+
+__all__ = ["InputError", "Model", "__version__", "analyse", "ldlj", "reach_features", "sparc"]
+
+# Loaded on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "Model": "edge.scoring.model",
+    "analyse": "rehabnode.analysis",
+    **dict.fromkeys(("ldlj", "reach_features", "sparc"), "rehabnode.arrays"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rehabnode' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return value

@@ -1,0 +1,3 @@
+from rehabnode.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""The `rehabnode` command. A subcommand's module is loaded only when it is needed."""
+
+import importlib
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import edge
+from edge.errors import InputError
+
+COMMANDS = (
+    "demo",
+    "analyse",
+    "train",
+    "simulate",
+    "run",
+    "emulate",
+    "assess",
+    "watch",
+    "recordings",
+)
+_EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
+    ("scipy", "matplotlib", "jinja2", "tflite", "flatbuffers", "tqdm"), "calibration"
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(edge.__version__)
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Stroke assessment from a platform's sensors. Research software, not a medical device."""
+
+
+def main() -> None:
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
+        app.command(name)(importlib.import_module(f"rehabnode.commands.{name}").command)
+    try:
+        app(prog_name="rehabnode")
+    except InputError as error:
+        sys.exit(f"rehabnode: {error}")
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        sys.exit(f"rehabnode: this needs the `{extra}` extra: pip install '.[{extra}]'")
+    except BrokenPipeError:
+        os._exit(1)  # as with `| head`; a normal exit would fail to flush again
