@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from edge import kernels
+from tests.support.broker import Mosquitto
+
+pytest.register_assert_rewrite("tests.support.node", "tests.support.cli")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("REHABNODE_DATA")
+    if not folder:
+        pytest.skip("REHABNODE_DATA does not name a folder of real recordings (docs/testing.md)")
+    return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(params=["fastest", "portable"])
+def each_kernel_set(request):
+    yield kernels.use_kernels(request.param)
+    kernels.use_kernels("fastest")
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto
+
+
+@pytest.fixture(scope="session")
+def clock_cohort(tmp_path_factory):
+    from calibration.simulate import simulate_cohort
+    from edge.protocols import load_protocol
+
+    folder = tmp_path_factory.mktemp("clock")
+    return simulate_cohort(folder, load_protocol("clock"), 16, 16, attempts=1)
+
+
+@pytest.fixture(scope="session")
+def clock_model(clock_cohort):
+    """Trained on simulated people, for the emulated robot."""
+    from tests.support.cli import cli
+
+    out = clock_cohort.parent / "model"
+    cli("train", clock_cohort, "--out", out, "--protocol", "clock", "--rig", "robot")
+    return out / "model.tflite"

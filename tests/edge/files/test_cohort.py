@@ -1,0 +1,48 @@
+import pytest
+
+from edge.errors import InputError
+from edge.files.cohort import read_cohort, write_cohort
+
+
+def cohort(tmp_path, text):
+    (tmp_path / "cohort.csv").write_text(text)
+    return read_cohort(tmp_path / "cohort.csv")
+
+
+def test_a_spreadsheets_cohort_is_grouped_into_visits(tmp_path):
+    first, second = cohort(
+        tmp_path,
+        "\ufeffStudy 3\r\n Subject ;GROUP;Side;path;clinical_FMA\r\n"
+        "Zoë; Stroke ;L;a\\1.csv;40,5\r\n\r\nZoë;stroke;left;a\\2.csv;\r\nNA;control;R;b.csv;\r\n",
+    )
+    assert (first.subject, first.group, first.side) == ("Zoë", "stroke", "left")
+    assert first.clinical == {"fma": 40.5}
+    assert [trial.path for trial in first.trials] == [tmp_path / "a/1.csv", tmp_path / "a/2.csv"]
+    assert second.subject == "NA"
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a,patient,1.csv,", "line 2, column `group`"),
+        ("a,stroke,1.csv,old", "line 2, column `age`"),
+        (",stroke,1.csv,", "line 2: `subject` is empty"),
+        ("a,stroke,1.csv,\nb,stroke,1.csv,", "line 3 lists the same file as line 2"),
+        ("a,stroke,1.csv,\nA,stroke,2.csv,", "differ only in case"),
+        ("a,stroke,1.csv,60\na,stroke,2.csv,70", "line 3: `age` is 70"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, rows, cause):
+    with pytest.raises(InputError) as error:
+        cohort(tmp_path, f"subject,group,path,age\n{rows}\n")
+    assert cause in str(error.value)
+
+
+def test_a_subjects_code_stays_text_in_a_spreadsheet_and_comes_back(tmp_path):
+    codes = ["=1+1", "'=2", "@x", 'a,"b"', "'plain"]
+    rows = [{"subject": code, "path": f"{i}.csv"} for i, code in enumerate(codes)]
+    write_cohort(tmp_path / "c.csv", rows)
+    assert not any(line[0] in "=@" for line in (tmp_path / "c.csv").read_text().splitlines())
+    assert [visit.subject for visit in read_cohort(tmp_path / "c.csv")] == codes
+    with pytest.raises(InputError, match="exists"):
+        write_cohort(tmp_path / "c.csv", rows)

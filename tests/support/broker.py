@@ -1,0 +1,117 @@
+"""A real Mosquitto on loopback, and its own command-line clients."""
+
+import json
+import os
+import queue
+import shutil
+import socket
+import subprocess
+import threading
+import time
+
+SEARCH_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/usr/local/sbin"])
+
+
+def program(name):
+    path = shutil.which(name, path=SEARCH_PATH)
+    if not path:
+        raise RuntimeError(f"{name} is missing: apt install mosquitto mosquitto-clients")
+    return path
+
+
+def wait_until(condition, timeout_s=30):
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline_s:
+            raise TimeoutError(f"waited {timeout_s} s")
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Mosquitto:
+    def __init__(self, folder):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.client_options = ["-h", "127.0.0.1", "-p", str(self.port)]
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(
+            f"listener {self.port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n"
+        )
+        self._subscribers = []
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        for subscriber in self._subscribers:
+            subscriber.close()
+        self.stop()
+
+    def _listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def start(self):
+        command = [program("mosquitto"), "-c", self._config]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        wait_until(self._listening)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def publish(self, topic, payload, *options):
+        if not isinstance(payload, bytes):
+            payload = json.dumps(payload).encode()
+        command = [program("mosquitto_pub"), *self.client_options, "-q", "1", "-t", topic]
+        subprocess.run([*command, "-s" if payload else "-n", *options], input=payload, check=True)
+
+    def subscribe(self, topic):
+        self._subscribers.append(Subscriber(self, topic))
+        return self._subscribers[-1]
+
+
+class Subscriber:
+    """`mosquitto_sub`, with a queue for each last level of a topic."""
+
+    def __init__(self, broker, topic):
+        broker.publish("test/subscribed", {}, "-r")
+        topics = ["-t", topic, "-t", "test/subscribed"]
+        self._process = subprocess.Popen(
+            [program("mosquitto_sub"), *broker.client_options, "-q", "1", "-F", "%t %x", *topics],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self._queues = {}
+        threading.Thread(target=self._read, daemon=True).start()
+        self.next("subscribed")
+
+    def _queue(self, leaf):
+        return self._queues.setdefault(leaf, queue.SimpleQueue())
+
+    def _read(self):
+        with self._process.stdout as lines:
+            for line in lines:
+                topic, _, payload = line.rstrip("\n").partition(" ")
+                self._queue(topic.rpartition("/")[2]).put(bytes.fromhex(payload))
+
+    def next(self, leaf, where=lambda _: True, timeout_s=60):
+        deadline_s = time.monotonic() + timeout_s
+        while True:
+            payload = self._queue(leaf).get(timeout=max(deadline_s - time.monotonic(), 0))
+            if where(message := json.loads(payload)):
+                return message
+
+    def so_far(self, leaf):
+        waiting = self._queue(leaf)
+        return [json.loads(waiting.get()) for _ in range(waiting.qsize())]
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
