@@ -41,6 +41,7 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app = typer.Typer(
         callback=_options,
         no_args_is_help=True,

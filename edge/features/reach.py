@@ -1,4 +1,4 @@
-"""The reach feature set. The arithmetic is in native/reach, the definitions in docs/features.md."""
+"""The reach feature set. The arithmetic is in native/reach, the definitions in docs/reach-features.md."""
 
 import math
 import statistics

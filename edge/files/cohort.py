@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -137,11 +138,13 @@ def read_cohort(path: Path) -> list[Visit]:
         for line, values in _row_values(table):
             if "subject" not in values:
                 raise InputError(f"line {line}: `subject` is empty")
-            subject = values["subject"]
+            subject = values["subject"] = unicodedata.normalize("NFKC", values["subject"])
             # One person under two names would be tested on their own data.
-            if spelling.setdefault(subject.casefold(), subject) != subject:
-                other = spelling[subject.casefold()]
-                raise InputError(f"line {line}: subjects {subject} and {other} differ only in case")
+            other = spelling.setdefault(subject.casefold().rstrip(".,;"), subject)
+            if other != subject:
+                raise InputError(
+                    f"line {line}: subjects {subject} and {other} differ only in case or a full stop"
+                )
             listed = _listed(values, path.parent, line)
             if lines.setdefault(listed.path, line) != line:
                 raise InputError(f"line {line} lists the same file as line {lines[listed.path]}")

@@ -1,4 +1,4 @@
-/* From one reach's samples to all its features. docs/features.md defines them. */
+/* From one reach's samples to all its features. docs/reach-features.md defines them. */
 #pragma once
 
 #include "filter.h"

@@ -55,9 +55,5 @@ def test_the_robots_stream_is_cut_into_the_reaches_of_its_logs(data, tmp_path, b
         )
         for name in ("peak_speed_m_s", "duration_s")
     }
-    print(
-        {name: np.sort(error)[-6:] for name, error in errors.items()},
-        np.argsort(errors["duration_s"])[-6:] + 2,
-    )
     assert errors["peak_speed_m_s"].max() < 0.02
     assert (errors["duration_s"] < 0.05).sum() >= 60
