@@ -10,7 +10,8 @@ from edge.errors import InputError, naming
 from edge.features import reach
 from edge.features.from_files import FileOptions, Setting, common_setting, measure_file
 from edge.files.cohort import Visit, read_cohort
-from edge.scoring.rules import Withheld, check_ability, count_trials
+from edge.scoring.inputs import Withheld
+from edge.scoring.rules import check_ability, count_trials
 from edge.trial import Floats
 
 MIN_SUBJECTS = 5
@@ -75,5 +76,5 @@ def load_dataset(path: Path, names: Sequence[str], options: FileOptions) -> Data
             valid_counts.append(counts.valid)
         _check_groups(visits)
     synthetic = any(v.synthetic for v in visits) or any(f.origin == "emulated" for f in every_file)
-    needed = min(setting.protocol.min_valid_trials, *valid_counts)
+    needed = min(getattr(setting.protocol, "min_valid_trials", 1), *valid_counts)
     return Dataset(visits, np.array(rows), setting, synthetic, needed, left_out)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from edge.assessment.machine import plan
-from edge.emulator import reaching
+from edge.emulator import efforts, reaching
 from edge.emulator.people import Person
 from edge.errors import InputError, naming
 from edge.files.cohort import write_cohort
-from edge.protocols import Protocol, Task
-from edge.trial import Floats
+from edge.protocols import IsometricProtocol, Protocol, Task
+from edge.trial import AXES, SENSORS, Floats
 
 REST_S = 0.3
 ENCODER_STEP_M = 4e-5
@@ -29,9 +29,23 @@ def _reach_columns(person: Person, task: Task, rng: np.random.Generator) -> dict
     return columns
 
 
+def _effort_columns(
+    person: Person, task: Task, protocol: IsometricProtocol, rng: np.random.Generator
+) -> dict[str, Floats]:
+    push = efforts.effort(person, protocol.tasks.index(task), protocol.effort_s, rng)
+    loads = efforts.at_rest(person, round(protocol.rest_s * efforts.RATE_HZ) + len(push), rng)
+    loads[-len(push) :] += push
+    time_s = np.arange(len(loads)) / efforts.RATE_HZ
+    return {"time_s": time_s, "cue_s": np.full(len(loads), protocol.rest_s)} | {
+        f"{sensor}_{axis}_{'n' if a < 3 else 'nm'}": loads[:, SENSORS.index(sensor), a]
+        for sensor in protocol.sensors
+        for a, axis in enumerate(AXES)
+    }
+
+
 def _write_trial(path: Path, columns: dict[str, Floats]) -> None:
     values = np.column_stack(list(columns.values()))
-    row = ",".join(["%.6g"] * len(columns)) + "\n"
+    row = ",".join(["%.6f"] * len(columns)) + "\n"
     path.write_text(",".join(columns) + "\n" + row * len(values) % tuple(values.ravel().tolist()))
 
 
@@ -64,7 +78,10 @@ def simulate_cohort(
             fma = np.clip(round(66 - 56 * person.severity + rng.normal(0, 3)), 0, 66)
             for task, attempt in plan(protocol, attempts):
                 path = f"{subject}/{task.name}-{attempt}.csv"
-                _write_trial(out / path, _reach_columns(person, task, rng))
+                if isinstance(protocol, IsometricProtocol):
+                    _write_trial(out / path, _effort_columns(person, task, protocol, rng))
+                else:
+                    _write_trial(out / path, _reach_columns(person, task, rng))
                 rows.append(
                     {
                         "subject": subject,

@@ -7,11 +7,13 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from edge.trial import Floats, Metres
+from edge.kernels.isometric import channel_fault
+from edge.trial import AXES, Floats, Metres
 
 Channel = Annotated[int, msgspec.Meta(ge=0, le=252)]
 Length = Annotated[float, msgspec.Meta(gt=0.01, le=2)]
 Radians = Annotated[float, msgspec.Meta(ge=-7, le=7)]
+_SIX = msgspec.Meta(min_length=6, max_length=6)
 
 
 class TwoLink(msgspec.Struct, tag="two_link", frozen=True, forbid_unknown_fields=True):
@@ -44,6 +46,36 @@ class TwoLink(msgspec.Struct, tag="two_link", frozen=True, forbid_unknown_fields
         return position_m
 
 
+class SixAxis(msgspec.Struct, tag="six_axis", frozen=True, forbid_unknown_fields=True):
+    """A force/torque sensor. `matrix` has a row for each of fx to tz, in N or N m per count."""
+
+    channels: Annotated[tuple[Channel, ...], _SIX]
+    matrix: Annotated[tuple[Annotated[tuple[float, ...], _SIX], ...], _SIX]
+    limits_counts: tuple[int, int]  # a channel that gets to either is saturated
+
+    def __post_init__(self) -> None:
+        if len(set(self.channels)) < 6:
+            raise ValueError("`channels` names one channel twice")
+        if not np.isfinite(self.matrix).all() or np.linalg.matrix_rank(self.matrix) < 6:
+            raise ValueError("`matrix` must be finite and invertible")
+        if self.limits_counts[0] >= self.limits_counts[1]:
+            raise ValueError("`limits_counts` must be the lowest count, then the highest")
+
+    def convert(self, raw: np.ndarray) -> Floats:
+        return raw[:, self.channels] @ np.transpose(self.matrix)
+
+    def faults(self, time_s: Floats, raw: np.ndarray) -> dict[str, str]:
+        """By axis. The matrix would mix a gauge's fault into values that still look alive."""
+        faults: dict[str, str] = {}
+        for gauge, counts in enumerate(raw[:, self.channels].T):
+            low, high = self.limits_counts
+            clipped = ((counts <= low) | (counts >= high)).any()
+            fault = "saturated" if clipped else channel_fault(time_s, counts)
+            if fault in ("saturated", "frozen"):
+                faults |= {a: fault for a, row in zip(AXES, self.matrix, strict=True) if row[gauge]}
+        return faults
+
+
 class AlreadySi(msgspec.Struct, tag="si", frozen=True, forbid_unknown_fields=True):
     """Channels that were in SI units when the node got them, as from a replayed file."""
 
@@ -53,7 +85,7 @@ class AlreadySi(msgspec.Struct, tag="si", frozen=True, forbid_unknown_fields=Tru
         return raw[:, self.channels].astype(np.float64)
 
 
-Sensor = TwoLink | AlreadySi
+Sensor = TwoLink | SixAxis | AlreadySi
 
 
 def calibration_id(sensors: Mapping[str, Sensor]) -> str:

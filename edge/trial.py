@@ -1,7 +1,7 @@
 """A trial in SI units, and what measuring it gives. Files and sensors both end up here."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -11,9 +11,10 @@ Floats = NDArray[np.float64]
 Side = Literal["left", "right"]
 Origin = Literal["device", "replay", "emulated"]
 
-# "incomplete" moved but missed the target, and counts. "unable" is a finding about the person.
+# "incomplete" moved but missed the target, and counts. "partial" lacks some features, and counts
+# for the others. "unable" is a finding about the person.
 # "fault" and "assisted" say nothing about the person, and a node repeats them.
-Outcome = Literal["completed", "incomplete", "unable", "fault", "assisted"]
+Outcome = Literal["completed", "incomplete", "partial", "unable", "fault", "assisted"]
 SPOILED: tuple[Outcome, ...] = ("fault", "assisted")
 
 # Safe as a topic level, a file name and a part of a feature's name.
@@ -21,6 +22,10 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$(?!\n)",
 Metres = Annotated[float, msgspec.Meta(ge=-5, le=5)]
 
 HAND = "hand"
+SensorName = Literal["thumb", "index", "middle", "arm", "trunk", "seat", "foot", "toe"]
+SENSORS: tuple[SensorName, ...] = get_args(SensorName)
+FINGERS = SENSORS[:3]
+AXES = ("fx", "fy", "fz", "tx", "ty", "tz")
 FILES_RIG = "files"
 
 
@@ -48,6 +53,11 @@ class Trial:
     attempt: int | None = None
     notes: tuple[str, ...] = ()
     verdict: Verdict | None = None
+    # Of an effort: whether it starts at rest, where it ends if before its samples do, and what
+    # each sensor's raw counts showed to be wrong with its axes.
+    rests: bool = True
+    end_s: float | None = None
+    channel_faults: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 class Measurement(msgspec.Struct, omit_defaults=True):
@@ -64,6 +74,7 @@ class Measurement(msgspec.Struct, omit_defaults=True):
     file: str | None = None
     onset_s: float | None = None
     end_s: float | None = None
+    onset_sensors: list[str] | None = None  # those that were sound
 
     @classmethod
     def refused(cls, outcome: Outcome, problem: str) -> "Measurement":

@@ -40,4 +40,11 @@ static inline void *arena_take(struct arena *arena, size_t bytes)
     return arena->base + start;
 }
 
+/* Gives back every piece taken since arena->used was mark. */
+static inline void arena_release(struct arena *arena, size_t mark)
+{
+    ASAN_POISON_MEMORY_REGION(arena->base + mark, arena->used - mark);
+    arena->used = mark;
+}
+
 #define TAKE(arena, type, count) ((type *)arena_take(arena, sizeof(type) * (count)))

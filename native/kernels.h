@@ -1,5 +1,6 @@
 /* Every vectorised kernel, gathered into a table. Included once for each instruction set, after
  * LANES, TABLE and ISA are defined; that is why the kernels are static functions in headers. */
+#include "isometric/features.h"
 #include "reach/features.h"
 #include "rehabnode.h"
 
@@ -8,4 +9,5 @@ const struct rn_kernels TABLE = {
     .reach_features = reach_features,
     .sparc = sparc_alone,
     .ldlj = ldlj,
+    .isometric_features = isometric_features,
 };

@@ -25,3 +25,8 @@ const struct rn_kernels *rn_kernels(bool portable)
 size_t rn_reach_work_bytes(const double *time_s, size_t n) { return reach_work_bytes(time_s, n); }
 
 size_t rn_sparc_work_bytes(size_t n) { return sparc_work_bytes(n); }
+
+size_t rn_isometric_work_bytes(const struct rn_isometric_setup *setup)
+{
+    return isometric_work_bytes(setup);
+}

@@ -23,6 +23,9 @@ enum rn_status {
     RN_TOO_FAR,
     RN_TARGET_TOO_FAR,
     RN_NO_MOVEMENT,
+    RN_TOO_STRONG,
+    RN_NO_REST,
+    RN_NO_EFFORT,
 };
 
 /* Why one feature of a measured trial has no value. */
@@ -37,6 +40,14 @@ enum rn_missing {
     RN_NO_ARM,
     RN_NOT_PLANAR,
     RN_OUT_OF_REACH,
+    /* These four are also the faults of a channel. */
+    RN_MISSING_CHANNEL,
+    RN_LOST_SAMPLES,
+    RN_SATURATED,
+    RN_FROZEN,
+    RN_SHORT_WINDOW,
+    RN_CONSTANT,
+    RN_NO_DIRECTION,
 };
 
 /* ---- Reaching ---- */
@@ -116,6 +127,59 @@ struct rn_reach {
 size_t rn_reach_work_bytes(const double *time_s, size_t n);
 size_t rn_sparc_work_bytes(size_t n);
 
+/* ---- Isometric efforts ---- */
+
+/* The catalogue's order: each sensor's features, then each pair's. A sensor has angle series by
+ * plane, series and quantity; then magnitudes by quantity; then fits by channel, as fx fy fz |f|
+ * tx ty tz |t|. A pair has mi and lag_s of force, then of torque. */
+enum {
+    RN_SENSORS = 8,
+    RN_AXES = 6, /* fx fy fz tx ty tz */
+    RN_SENSOR_FEATURES = 412,
+    RN_ISOMETRIC_FEATURES = 3408,
+};
+
+struct rn_sensor {
+    bool present, finds_onset;
+    const double *time_s, *values; /* n rows of RN_AXES values, in N and N m */
+    size_t n;
+    double max_force_n, max_torque_nm;
+    uint8_t fault[RN_AXES]; /* enum rn_missing: what the caller knows to be wrong already */
+};
+
+struct rn_isometric_setup {
+    struct rn_sensor sensor[RN_SENSORS];
+    double start_s, end_s;
+    double rest_s; /* from the start. With 0, nothing is subtracted and the window is everything */
+    double onset_floor_n;
+    bool left;
+    const uint8_t *wanted; /* a flag for each feature; others may be left unset */
+};
+
+struct rn_channel_check {
+    enum rn_missing fault;
+    double at_s;
+};
+
+struct rn_isometric {
+    double value[RN_ISOMETRIC_FEATURES];
+    uint8_t missing[RN_ISOMETRIC_FEATURES]; /* enum rn_missing */
+    struct rn_channel_check channel[RN_SENSORS][RN_AXES];
+    size_t faulty_channels;
+    double onset_s, window_s;
+    /* With a status other than RN_OK: where it happened, and its size in s, N or N m. */
+    size_t problem_sensor, problem_axis;
+    double problem_at_s, problem_size;
+};
+
+size_t rn_isometric_work_bytes(const struct rn_isometric_setup *setup);
+
+/* Checks n samples, stride apart, that should cover from_s to to_s. Times must rise. */
+struct rn_channel_check rn_check_channel(const double *time_s, const double *values, size_t n,
+                                         size_t stride, double from_s, double to_s);
+
+/* ---- Kernel sets ---- */
+
 /* The vectorised kernels, compiled once for each instruction set. */
 struct rn_kernels {
     const char *isa;
@@ -128,6 +192,9 @@ struct rn_kernels {
     /* Of at least five evenly sampled speeds, none negative. NaN where undefined. */
     double (*sparc)(const double *speed, size_t n, double rate_hz, void *work, size_t work_bytes);
     double (*ldlj)(const double *speed, size_t n);
+
+    enum rn_status (*isometric_features)(const struct rn_isometric_setup *setup, void *work,
+                                         size_t work_bytes, struct rn_isometric *out);
 };
 
 /* The fastest set that this CPU runs, or the one that every CPU of its family runs. */
@@ -146,3 +213,11 @@ struct rn_bridge_scan {
 /* Each row is the frame's counter, clock and flags, then its channels: 3 + channels values. */
 struct rn_bridge_scan rn_bridge_decode(const uint8_t *bytes, size_t n, size_t channels,
                                        int32_t *rows, size_t max_rows);
+
+/* ---- Tables of plain numbers ---- */
+
+/* Reads rows of width cells into out, skipping the columns that are not wanted. An empty cell is
+ * NaN. Returns the number of rows, or SIZE_MAX at anything else than plain decimal numbers. The
+ * text must be followed by a zero byte. */
+size_t rn_parse_numbers(const char *text, size_t bytes, char delimiter, const uint8_t *wanted,
+                        size_t width, double *out, size_t max_rows);

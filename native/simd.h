@@ -3,6 +3,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -82,7 +83,39 @@ static inline vec vsqrt(vec v)
     return v;
 }
 
+/* Of numbers; what these give for NaN differs between instruction sets. */
+#if LANES == 4
+static inline vec vmax(vec a, vec b) { return _mm256_max_pd(a, b); }
+static inline vec vmin(vec a, vec b) { return _mm256_min_pd(a, b); }
+#elif defined(__x86_64__)
+static inline vec vmax(vec a, vec b) { return _mm_max_pd(a, b); }
+static inline vec vmin(vec a, vec b) { return _mm_min_pd(a, b); }
+#elif defined(__aarch64__)
+static inline vec vmax(vec a, vec b) { return vmaxq_f64(a, b); }
+static inline vec vmin(vec a, vec b) { return vminq_f64(a, b); }
+#else
 static inline vec vmax(vec a, vec b) { return choose(a > b, a, b); }
+static inline vec vmin(vec a, vec b) { return choose(a < b, a, b); }
+#endif
+
+static inline vec vabs(vec v) { return (vec)((mask)v & INT64_MAX); }
+
+/* atan2(y, x) for y >= 0, to a relative 4e-15 however small the angle; 0 where both are 0. */
+static inline vec vangle(vec y, vec x)
+{
+    vec low = vmin(y, vabs(x)), high = vmax(y, vabs(x));
+    mask past_eighth = low > high * 0.41421356237309503;
+    vec t = (low - keep(past_eighth, high)) / (high + keep(past_eighth, low) + 1e-300), t2 = t * t;
+    const double series[] = {0.05167148463122285, -0.06550456124246704, 0.07680982329869114,
+                             -0.0909025108863261, 0.11111089443558947,  -0.14285713926033242,
+                             0.19999999997687926, -0.3333333333333086};
+    vec sum = splat(-0.02720728783910493);
+    for (int i = 0; i < 8; i++)
+        sum = vfma(sum, t2, splat(series[i]));
+    vec angle = vfma(sum, t * t2, t) + keep(past_eighth, splat(PI / 4));
+    angle = choose(y > low, PI / 2 - angle, angle);
+    return choose(x < 0.0, PI - angle, angle);
+}
 
 /* e^x to about 1e-15, for x up to 700. Stops falling at e^-300, so that its square is still a
  * normal number: subnormals are slow. */

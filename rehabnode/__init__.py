@@ -9,15 +9,24 @@ from edge.errors import InputError
 if TYPE_CHECKING:
     from edge.scoring.model import Model
     from rehabnode.analysis import analyse
-    from rehabnode.arrays import ldlj, reach_features, sparc
+    from rehabnode.arrays import isometric_features, ldlj, reach_features, sparc
 
-__all__ = ["InputError", "Model", "__version__", "analyse", "ldlj", "reach_features", "sparc"]
+__all__ = [
+    "InputError",
+    "Model",
+    "__version__",
+    "analyse",
+    "isometric_features",
+    "ldlj",
+    "reach_features",
+    "sparc",
+]
 
 # Loaded on first use, so that each command pays only for what it needs.
 _HOMES = {
     "Model": "edge.scoring.model",
     "analyse": "rehabnode.analysis",
-    **dict.fromkeys(("ldlj", "reach_features", "sparc"), "rehabnode.arrays"),
+    **dict.fromkeys(("isometric_features", "ldlj", "reach_features", "sparc"), "rehabnode.arrays"),
 }
 
 

@@ -1,13 +1,14 @@
 """Features and scores from files: what `rehabnode analyse` does."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 
 from edge.errors import InputError
-from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_file
+from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
 from edge.files.cohort import Listed, Visit, is_cohort, read_cohort
 from edge.files.disk import StrPath
 from edge.scoring.model import Model
@@ -99,14 +100,16 @@ def analyse(
     if not (model is None or isinstance(model, Model)):
         model = Model.load(Path(model))
     options = FileOptions.load(protocol, rig, column_map)
+    if model:
+        options = replace(options, wanted=model.trial_features)
     paths = [Path(files)] if isinstance(files, str | PathLike) else list(map(Path, files))
     visits = _visits(paths)
     if visits is None:
         # A file named twice would count as two trials.
         unique = {path.resolve(): Listed(path) for path in paths}.values()
-        return _assessment([measure_file(file, side, options) for file in unique], model, prior)
+        return _assessment(next(measure_assessments([([*unique], side)], options)), model, prior)
 
-    measured = [[measure_file(f, v.side or side, options) for f in v.trials] for v in visits]
+    measured = list(measure_assessments(((v.trials, v.side or side) for v in visits), options))
     assessments = [
         msgspec.structs.replace(_assessment(files, model, prior), subject=v.subject, visit=v.visit)
         for v, files in zip(visits, measured, strict=True)

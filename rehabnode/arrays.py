@@ -1,7 +1,8 @@
 """Features of samples that are in memory already."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +10,16 @@ from numpy.typing import ArrayLike
 from edge.errors import InputError
 from edge.features import measure
 from edge.files.disk import StrPath
-from edge.kernels import ldlj, sparc
+from edge.kernels.isometric import catalogue
+from edge.kernels.reach import ldlj, sparc
 from edge.protocols import load_protocol
-from edge.trial import HAND, Measurement, Side, Signal, Trial
+from edge.trial import HAND, SENSORS, Measurement, Side, Signal, Trial
 
-__all__ = ["ldlj", "reach_features", "sparc"]
+__all__ = ["isometric_features", "ldlj", "reach_features", "sparc"]
 
 
 def _signal(time_s: ArrayLike, values: ArrayLike) -> Signal:
-    return Signal(np.asarray(time_s, np.float64), np.asarray(values, np.float64))
+    return Signal(np.atleast_1d(np.asarray(time_s, np.float64)), np.asarray(values, np.float64))
 
 
 def _checked(side: Side) -> Side:
@@ -42,3 +44,33 @@ def reach_features(
         raise InputError("`target_m` needs as many coordinates as a row of `position_m`")
     trial = Trial({HAND: hand}, target, cue_s, _checked(side))
     return measure(trial, load_protocol(os.fspath(protocol)))
+
+
+def isometric_features(
+    time_s: ArrayLike | Mapping[str, ArrayLike],
+    sensors: Mapping[str, ArrayLike],
+    *,
+    only: Iterable[str] | None = None,
+    cue_s: float | None = None,
+    rest: bool = True,
+    side: Side = "right",
+    protocol: StrPath = "adl",
+) -> Measurement:
+    """Measures one effort. Each sensor has a row of fx, fy, fz, tx, ty, tz for each time.
+
+    `time_s` is one clock for all sensors, or one for each.
+    """
+    wanted = None if only is None else frozenset(only)
+    if wanted and (unknown := wanted - _catalogue_names()):
+        raise InputError(f"there is no feature named {min(unknown)}")
+    if unknown := frozenset(sensors.keys() - SENSORS):
+        raise InputError(f"{min(unknown)} is not one of the sensors: {', '.join(SENSORS)}")
+    clocks = time_s if isinstance(time_s, Mapping) else dict.fromkeys(sensors, time_s)
+    signals = {name: _signal(clocks.get(name, ()), values) for name, values in sensors.items()}
+    trial = Trial(signals, cue_s=cue_s, side=_checked(side), rests=rest)
+    return measure(trial, load_protocol(os.fspath(protocol)), wanted)
+
+
+@cache
+def _catalogue_names() -> frozenset[str]:
+    return frozenset(catalogue())

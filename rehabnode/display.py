@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.features import reach
+from edge.features import headline
 from edge.scoring.report import Report
 from edge.trial import Measurement
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edge.mqtt.messages import Result, Status, TrialNews
     from rehabnode.analysis import Analysis
 
+MAX_LISTED_FEATURES = 100
 SYNTHETIC = "SYNTHETIC: the model was trained on simulated people, and says nothing of real ones"
 
 
@@ -56,11 +57,12 @@ def _remarks(trials: Sequence[Measurement]) -> list[str]:
 
 
 def _trials(trials: Sequence[Measurement]) -> list[str]:
+    names = headline(max((trial.features for trial in trials), key=len))
     rows = [
-        [_label(trial), trial.outcome, *(_number(trial.features.get(n)) for n in reach.HEADLINE)]
+        [_label(trial), trial.outcome, *(_number(trial.features.get(n)) for n in names)]
         for trial in trials
     ]
-    return _table([["trial", "outcome", *reach.HEADLINE], *rows], 2) + _remarks(trials)
+    return _table([["trial", "outcome", *names], *rows], 2) + _remarks(trials)
 
 
 def _verdict(report: Report) -> list[str]:
@@ -90,18 +92,19 @@ def _verdict(report: Report) -> list[str]:
 
 
 def _cohort(analysis: "Analysis", assessments: Sequence["Analysis"]) -> list[str]:
+    names = headline(max((a.features for a in assessments), key=len))
     rows = [
         [
             a.subject or "",
             a.visit or "",
             a.side or "",
             f"{a.counts.valid}/{a.counts.attempted}",
-            *(_number(a.features.get(name)) for name in reach.HEADLINE),
+            *(_number(a.features.get(name)) for name in names),
             f"{a.score.p_normal:.3f}" if a.score else (a.withheld or "").partition(":")[0],
         ]
         for a in assessments
     ]
-    header = ["subject", "visit", "side", "valid", *reach.HEADLINE, "P(normal)"]
+    header = ["subject", "visit", "side", "valid", *names, "P(normal)"]
     reasons = dict.fromkeys(a.withheld for a in assessments if a.withheld)
     lines = [*_table([header, *rows], 3), "", *reasons, *_remarks(analysis.trials)]
     return lines + [SYNTHETIC] * analysis.synthetic
@@ -111,7 +114,10 @@ def describe_analysis(analysis: "Analysis") -> str:
     if len(analysis.assessments or ()) > 1:
         return _joined(_cohort(analysis, analysis.assessments or ()))
     lines = [*_trials(analysis.trials), ""]
-    if analysis.features:
+    count = len(analysis.features) or max(len(trial.features) for trial in analysis.trials)
+    if count > MAX_LISTED_FEATURES:
+        lines += [f"{count:,} features; --json gives them all", ""]
+    elif analysis.features:
         reasons = {name: why for trial in analysis.trials for name, why in trial.missing.items()}
         rows = [[name, _number(value)] for name, value in analysis.features.items()]
         lines += [

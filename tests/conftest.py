@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from edge import kernels
+from edge.kernels.binding import use_kernels
 from tests.support.broker import Mosquitto
 
 pytest.register_assert_rewrite("tests.support.node", "tests.support.cli")
@@ -19,8 +19,8 @@ def data():
 
 @pytest.fixture(params=["fastest", "portable"])
 def each_kernel_set(request):
-    yield kernels.use_kernels(request.param)
-    kernels.use_kernels("fastest")
+    yield use_kernels(request.param)
+    use_kernels("fastest")
 
 
 @pytest.fixture

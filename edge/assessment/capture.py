@@ -1,114 +1,38 @@
-"""Keeps a live source's recent samples, and says when the hand is ready or a trial is over."""
+"""What an assessment needs of the code that cuts live samples into trials."""
 
-from collections.abc import Mapping
-from typing import Literal
+import typing
+from typing import Any, Literal
 
-import numpy as np
-
-from edge.assessment.cutting import MARGIN_S, Judgement, Watch
 from edge.files.recording import Stream, Take
-from edge.protocols import Protocol, Task
-from edge.sensors import Sensor
-from edge.sources.samples import ASSISTED, EMULATED, SENSOR_FAULT, Samples
-from edge.trial import HAND, Floats, Verdict
+from edge.protocols import Place, Task
+from edge.sources.samples import EMULATED, SENSOR_FAULT, Samples
+from edge.trial import Verdict
 
 Captured = Literal["ready", "needless"] | Take
 
 
-class ReachCapture:
-    def __init__(self, protocol: Protocol, source: str, sensors: Mapping[str, Sensor]) -> None:
-        self._protocol, self._source, self._sensors = protocol, source, dict(sensors)
-        self._samples: Samples | None = None
-        self._hand_m: Floats = np.empty((0, 2))
-        self._task = protocol.tasks[0]
-        self._start_m = self._task.start_m
-        self._watch: Watch | None = None
-        self._judged_s: float | None = None
-        self._cue_s: float | None = None  # None while preparing
+class Capture(typing.Protocol):
+    def add(self, source: str, samples: Samples, monotonic_s: float) -> None: ...
 
-    @property
-    def hand_m(self) -> list[float] | None:
-        return self._hand_m[-1].tolist() if len(self._hand_m) else None
+    def prepare(self, task: Task, repeat: bool) -> Place | None:
+        """Starts waiting for the subject to rest. Returns where the hand must be, if anywhere."""
 
-    def add(self, samples: Samples) -> None:
-        self._samples = Samples.join([self._samples, samples]) if self._samples else samples
-        self._hand_m = np.concatenate([self._hand_m, self._sensors[HAND].convert(samples.raw)])
+    def cue(self) -> None: ...
 
-    def prepare(self, task: Task, repeat: bool) -> tuple[float, float] | None:
-        """Starts waiting for the hand to be ready. Returns where it must be, if anywhere."""
-        self._task, self._cue_s, self._watch = task, None, None
-        self._start_m = task.start_m if repeat or not task.in_place else None
-        return self._start_m
+    def poll(self) -> Captured | None: ...
 
-    def cue(self) -> None:
-        assert self._samples and self._judged_s is not None
-        self._cue_s = float(self._samples.time_s[-1])
-        until_s = self._cue_s + self._protocol.timeout_s
-        self._watch = Watch(self._protocol, self._task.target_m, self._judged_s, until_s, True)
-
-    def poll(self) -> Captured | None:
-        if not self._samples:
-            return None
-        time_s = self._samples.time_s
-        if self._judged_s is None:
-            self._judged_s = float(time_s[0])
-        if self._watch is None:
-            until_s = self._judged_s + self._protocol.ready_timeout_s
-            self._watch = Watch(self._protocol, self._start_m, self._judged_s, until_s, False)
-        while judgement := self._watch.judge(time_s, self._hand_m):
-            captured = self._conclude(self._samples, judgement)
-            if captured is not None:
-                self._judged_s = judgement.at_s
-                self._forget_before(judgement.at_s - self._protocol.settle_s)
-                return captured
-        return None
-
-    def source_lost(self, problem: str) -> Take | None:
+    def source_lost(self, source: str, problem: str) -> Take | None:
         """Ends a trial whose samples have stopped. While preparing, the wait just starts afresh."""
-        take = None
-        if self._cue_s is not None:
-            take = self._take(np.inf, Verdict("fault", f"source_lost: {problem}"))
-        self._samples, self._hand_m = None, self._hand_m[:0]
-        self._watch = self._judged_s = self._cue_s = None
-        return take
 
-    def _conclude(self, samples: Samples, judgement: Judgement) -> Captured | None:
-        end_s = judgement.at_s - MARGIN_S
-        if self._cue_s is not None:
-            return self._take(end_s)
-        if judgement.timed_out:
-            return self._take(end_s, self._why_never_ready(samples, judgement.at_s))
-        first, last = np.searchsorted(samples.time_s, (end_s, judgement.at_s))
-        if (samples.flags[max(first - 1, 0) : last] & ASSISTED).any():
-            waited_s = judgement.at_s - (self._judged_s or 0.0)
-            return self._take(end_s) if waited_s >= self._protocol.ready_timeout_s else None
-        target_m, near_m = self._task.target_m, 2 * self._protocol.target_radius_m
-        if target_m and np.linalg.norm(self._hand_m[first] - target_m) < near_m:
-            return "needless"
-        return "ready"
+    def live(self) -> dict[str, list[float]]:
+        """Each sensor's latest sample, in SI units."""
 
-    def _why_never_ready(self, samples: Samples, at_s: float) -> Verdict:
-        waited = samples.time_s[: np.searchsorted(samples.time_s, at_s) + 1]
-        if (np.diff(waited) > MARGIN_S / 2).any():
-            return Verdict("fault", "gap: samples were lost while waiting for the hand")
-        return Verdict("unable", "not_ready: the hand did not come to rest at the start")
 
-    def _take(self, end_s: float, verdict: Verdict | None = None) -> Take:
-        assert self._samples and self._judged_s is not None
-        # One sample more at each end, so that a gap across either cut shows in the recording.
-        first, last = np.searchsorted(self._samples.time_s, (self._judged_s - MARGIN_S, end_s))
-        samples = self._samples[max(first - 1, 0) : last + 1]
-        if (samples.flags & SENSOR_FAULT).any():
-            verdict = Verdict("fault", "sensor_fault: the device reported a fault")
-        return Take(
-            streams=[Stream(self._source, self._sensors, samples)],
-            origin="emulated" if (samples.flags & EMULATED).any() else "device",
-            target_m=self._task.target_m,
-            cue_s=self._cue_s if self._task.target_m else None,
-            verdict=verdict,
-        )
+def take_of(streams: list[Stream], verdict: Verdict | None, **fields: Any) -> Take:
+    def flagged(bit: int) -> bool:
+        return any((stream.samples.flags & bit).any() for stream in streams)
 
-    def _forget_before(self, time_s: float) -> None:
-        assert self._samples
-        first = max(int(np.searchsorted(self._samples.time_s, time_s)) - 1, 0)
-        self._samples, self._hand_m = self._samples[first:], self._hand_m[first:]
+    if flagged(SENSOR_FAULT):
+        verdict = Verdict("fault", "sensor_fault: the device reported a fault")
+    origin: Literal["emulated", "device"] = "emulated" if flagged(EMULATED) else "device"
+    return Take(streams=streams, origin=origin, verdict=verdict, **fields)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.protocols import Place, Protocol
+from edge.protocols import Place, ReachProtocol
 from edge.trial import Floats
 
 CHECK_S = 0.05
@@ -47,7 +47,7 @@ class Watch:
 
     def __init__(
         self,
-        protocol: Protocol,
+        protocol: ReachProtocol,
         place_m: Place | None,
         since_s: float,
         until_s: float,

@@ -1,6 +1,6 @@
 """The assessment as a pure state machine: (state, event) gives (state, actions).
 
-Each step is prepared (the hand comes to rest at its start), cued and measured. A spoiled trial is
+Each step is prepared (the subject comes to rest), cued and measured. A spoiled trial is
 tried again, a limited number of times. Inability is a finding, so it is not.
 """
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from edge.protocols import Protocol, Task
-from edge.trial import SPOILED, Outcome
+from edge.trial import SPOILED, Measurement
 
 Ending = Literal["completed", "stopped", "interrupted"]
 
@@ -35,7 +35,7 @@ class State:
 class Measured:
     """A trial is stored. While preparing, this means that the start was never reached."""
 
-    outcome: Outcome
+    spoiled: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,24 @@ Action = Literal["prepare", "cue"] | Finish
 def plan(protocol: Protocol, attempts: int | None = None) -> tuple[Step, ...]:
     """Every task once, then every task again, so that tiredness is spread over them."""
     rounds = range(1, (attempts or protocol.attempts) + 1)
-    return tuple(Step(task, attempt) for attempt in rounds for task in protocol.tasks)
+    return tuple(
+        Step(task, attempt)
+        for attempt in rounds
+        for task in protocol.tasks
+        if task.only_attempts is None or attempt in task.only_attempts
+    )
+
+
+def is_spoiled(trial: Measurement, before: Measurement | None) -> bool:
+    """A partial trial is, unless the one before had the same problems. A sensor that stays dead
+    must not make the subject do everything three times."""
+
+    def kinds(problems: list[str]) -> set[tuple[str, ...]]:
+        return {tuple(problem.split()[:2]) for problem in problems}
+
+    if trial.outcome == "partial":
+        return not kinds(trial.problems) <= kinds(before.problems if before else [])
+    return trial.outcome in SPOILED
 
 
 def _next_step(state: State) -> tuple[State, list[Action]]:
@@ -71,8 +88,8 @@ def advance(state: State, event: Event) -> tuple[State, list[Action]]:
             return replace(state, phase="measuring"), ["cue"]
         case "preparing", "needless":
             return _next_step(state)
-        case "preparing" | "measuring", Measured(outcome):
-            if outcome in SPOILED and state.repeats < state.max_repeats:
+        case "preparing" | "measuring", Measured(spoiled):
+            if spoiled and state.repeats < state.max_repeats:
                 return replace(state, phase="preparing", repeats=state.repeats + 1), ["prepare"]
             return _next_step(state)
     return state, []

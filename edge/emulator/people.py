@@ -1,9 +1,11 @@
 """A simulated person: how impaired they are, and the seed of all that is their own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from edge.emulator import wire
 from edge.errors import InputError
 
 SEVERITIES = {"healthy": 0.0, "mild": 0.3, "moderate": 0.6, "severe": 0.9}
@@ -34,3 +36,17 @@ class Person:
     def chance(self, visit: int = 0) -> np.random.Generator:
         """What differs from one attempt to the next."""
         return np.random.default_rng([self.seed, 1, visit])
+
+
+class Queue:
+    """People who take turns at an emulated rig: each new assessment seats the next."""
+
+    def __init__(self, people: Sequence[Person]) -> None:
+        self._people, self._seated, self._assessment = people, 0, -1
+        self.person, self.rng = people[0], people[0].chance()
+
+    def follow(self, prompt: wire.Prompt) -> None:
+        if prompt.phase != wire.IDLE and prompt.assessment != self._assessment:
+            self.person = self._people[self._seated % len(self._people)]
+            self.rng = self.person.chance(self._seated)
+            self._assessment, self._seated = prompt.assessment, self._seated + 1

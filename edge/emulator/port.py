@@ -4,6 +4,7 @@ import os
 import time
 import tty
 import typing
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ class Port:
             link.symlink_to(os.ttyname(self._slave))
         self._unread = self._unsent = b""
         self._sampled = 0
+        self._switched_on = zlib.crc32(link.name.encode())  # no two devices' clocks agree
         self._last_prompt: wire.Prompt | None = None
 
     def close(self) -> None:
@@ -60,7 +62,8 @@ class Port:
         if count > 0:
             flags, counts = self._device.sample(count)
             rate_hz = self._device.rate_hz
-            frames = wire.sample_frames(self._sampled, rate_hz, flags | wire.EMULATED, counts)
+            first = self._switched_on + self._sampled
+            frames = wire.sample_frames(first, rate_hz, flags | wire.EMULATED, counts)
             self._sampled += count
             self._unsent = (self._unsent + frames)[-BUFFER_BYTES:]
         try:

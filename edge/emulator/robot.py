@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge.emulator import wire
-from edge.emulator.people import Person
+from edge.emulator.people import Person, Queue
 from edge.emulator.reaching import RATE_HZ, minimum_jerk, reach
 from edge.errors import InputError, naming
 from edge.files.columns import ColumnMap
@@ -79,30 +79,25 @@ class Robot:
 
 
 class PersonAtRobot(Robot):
-    """Does as the node's cues say. Each new assessment seats the next person."""
+    """Does as the node's cues say."""
 
     def __init__(self, people: Sequence[Person]) -> None:
         super().__init__(np.zeros(2))
-        self._people, self._seated, self._assessment = people, -1, -1
+        self._queue = Queue(people)
 
     def prompt(self, prompt: wire.Prompt) -> None:
-        if prompt.phase == wire.IDLE:
-            return
-        if prompt.assessment != self._assessment:
-            self._assessment, self._seated = prompt.assessment, self._seated + 1
-            self._person = self._people[self._seated % len(self._people)]
-            self._rng = self._person.chance(self._seated)
+        self._queue.follow(prompt)
         place_m = None if prompt.place_m is None else np.array(prompt.place_m)
         if prompt.phase == wire.GO:
             target_m = self._anywhere() if place_m is None else place_m
-            self.follow(reach(self._person, self.hand_m, target_m, self._rng))
+            self.follow(reach(self._queue.person, self.hand_m, target_m, self._queue.rng))
         elif place_m is not None and np.linalg.norm(place_m - self.hand_m) > 0.01:
             self.follow(glide(self.hand_m, place_m))
 
     def _anywhere(self) -> Floats:
         if np.linalg.norm(self.hand_m) > FREE_REACH_M / 2:
             return np.zeros(2)
-        angle_rad = self._rng.uniform(0, 2 * np.pi)
+        angle_rad = self._queue.rng.uniform(0, 2 * np.pi)
         return FREE_REACH_M * np.array([np.cos(angle_rad), np.sin(angle_rad)])
 
 

@@ -1,7 +1,10 @@
 """Measures the files of an assessment, for `analyse` and `train`."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -11,9 +14,9 @@ from edge.features import measure
 from edge.files.cohort import Listed
 from edge.files.columns import ColumnMap, load_map
 from edge.files.disk import StrPath
-from edge.files.trials import read_trial
-from edge.protocols import Protocol, load_protocol
-from edge.trial import FILES_RIG, Measurement, Origin, Side
+from edge.files.trials import TrialFile, read_trial
+from edge.protocols import IsometricProtocol, Protocol, ReachProtocol, load_protocol
+from edge.trial import FILES_RIG, HAND, Measurement, Origin, Side
 
 T = TypeVar("T")
 
@@ -25,6 +28,7 @@ class FileOptions:
     protocol: Protocol | None = None
     rig: str | None = None
     column_map: ColumnMap | None = None
+    wanted: frozenset[str] | None = None
 
     @classmethod
     def load(
@@ -66,20 +70,34 @@ def _agreed(what: str, recorded: T | None, asked: T | None) -> T | None:
     return asked if recorded is None else recorded
 
 
+def _protocol_for(file: TrialFile, asked: Protocol | None) -> Protocol:
+    if asked and file.protocol and isinstance(file.protocol, ReachProtocol):
+        _agreed("the tasks", *(", ".join(t.name for t in p.tasks) for p in (file.protocol, asked)))
+    return asked or file.protocol or load_protocol("free" if HAND in file.trial.signals else "adl")
+
+
+def step_in_name(path: Path, protocol: Protocol) -> tuple[str | None, int | None]:
+    """An effort's features are named after its step, which `P01_glass-2.csv` gives."""
+    if isinstance(protocol, IsometricProtocol):
+        for task in protocol.tasks:
+            if found := re.search(rf"(?<![a-z]){task.name}[-_. ]?(\d{{1,3}})$", path.stem, re.I):
+                return task.name, int(found[1])
+    return None, None
+
+
 def _measure(listed: Listed, side: Side | None, options: FileOptions) -> MeasuredFile:
     file = read_trial(listed.path, options.column_map)
     with naming(listed.path):
         rig = _agreed("rig", file.rig, options.rig) or FILES_RIG
         side = _agreed("side", file.trial.side, side)
-        _agreed(
-            "the tasks",
-            file.protocol and ", ".join(task.name for task in file.protocol.tasks),
-            options.protocol and ", ".join(task.name for task in options.protocol.tasks),
-        )
-    protocol = options.protocol or file.protocol or load_protocol("free")
+        protocol = _protocol_for(file, options.protocol)
     task, attempt = listed.task or file.trial.task, listed.attempt or file.trial.attempt
-    trial = replace(file.trial, side=side, task=task, attempt=attempt)
-    return MeasuredFile(measure(trial, protocol), Setting(rig, protocol), side, file.origin)
+    if task is None:
+        task, attempt = step_in_name(listed.path, protocol)
+    trial = replace(file.trial, side=side, task=task, attempt=attempt or listed.attempt)
+    measurement = measure(trial, protocol, options.wanted)
+    origin = file.take.origin if file.take else None
+    return MeasuredFile(measurement, Setting(rig, protocol), side, origin)
 
 
 def measure_file(listed: Listed, side: Side | None, options: FileOptions) -> MeasuredFile:
@@ -92,6 +110,34 @@ def measure_file(listed: Listed, side: Side | None, options: FileOptions) -> Mea
         measured.measurement.task, measured.measurement.attempt = listed.task, listed.attempt
     measured.measurement.file = str(listed.path)
     return measured
+
+
+def _number_attempts(files: list[MeasuredFile]) -> list[MeasuredFile]:
+    """Where a cohort names tasks but no attempts, they count in the order of its rows."""
+    made: Counter[str] = Counter()
+    if not any(file.measurement.attempt for file in files):
+        for trial in (file.measurement for file in files):
+            if trial.task:
+                made[trial.task] += 1
+                trial.attempt = made[trial.task]
+    return files
+
+
+def measure_assessments(
+    assessments: Iterable[tuple[Sequence[Listed], Side | None]], options: FileOptions
+) -> Iterator[list[MeasuredFile]]:
+    """Each assessment's files in turn, measured on all cores and no more than two ahead."""
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    pending: deque[list[Future[MeasuredFile]]] = deque()
+    try:
+        for files, side in assessments:
+            pending.append([pool.submit(measure_file, file, side, options) for file in files])
+            if len(pending) > 2:
+                yield _number_attempts([future.result() for future in pending.popleft()])
+        for futures in pending:
+            yield _number_attempts([future.result() for future in futures])
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def common_setting(files: Sequence[MeasuredFile]) -> Setting | None:

@@ -1,23 +1,24 @@
-"""The reach feature set. The arithmetic is in native/reach, the definitions in docs/reach-features.md."""
+"""The reach feature set: native/reach computes it, and docs/reach-features.md defines it."""
 
 import math
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from edge import kernels
-from edge.protocols import Protocol
+from edge.kernels import reach as kernels
+from edge.kernels.binding import MAX_TRIAL_S, Unmeasurable
+from edge.protocols import ReachProtocol
 from edge.trial import HAND, Measurement, Trial
 
 # Rises only when an existing feature's value changes, because that outdates every model.
 VERSION = 1
-NAMES = kernels.REACH_FEATURES
+NAMES = kernels.NAMES
 HEADLINE = ("duration_s", "mv_m_s", "peak_speed_m_s", "npk", "sparc", "ldlj_4hz")
 _COUNTS = frozenset({"npk", "cont_l", "cont_n", "npk_l_pos", "npk_l_neg", "npk_n_pos", "npk_n_neg"})
 
 _PROBLEMS = {
     "too_short": "the trial lasts {size:.3g} s; it needs 3 samples and 0.1 s",
-    "too_long": f"the trial lasts {{size:.4g}} s; the limit is {kernels.MAX_TRIAL_S} s. "
+    "too_long": f"the trial lasts {{size:.4g}} s; the limit is {MAX_TRIAL_S} s. "
     "Is time in seconds?",
     "bad_time": "time is missing, stands still or runs backwards after {at_s:.3f} s",
     "hole": "a position is missing at {at_s:.3f} s, in the movement",
@@ -42,7 +43,7 @@ _MISSING = {
 }
 
 
-def _setup(trial: Trial, protocol: Protocol) -> dict[str, Any]:
+def _setup(trial: Trial, protocol: ReachProtocol) -> dict[str, Any]:
     setup: dict[str, Any] = {"filter_hz": protocol.filter_hz, "left": trial.side == "left"}
     if trial.target_m is not None:
         setup.update(has_target=True, target_m=trial.target_m)
@@ -58,17 +59,17 @@ def _setup(trial: Trial, protocol: Protocol) -> dict[str, Any]:
     return setup
 
 
-def _reached(trial: Trial, protocol: Protocol, error_m: float | None) -> bool:
+def _reached(trial: Trial, protocol: ReachProtocol, error_m: float | None) -> bool:
     if error_m is None or trial.target_m is None or error_m <= protocol.target_radius_m:
         return True
     # The last centimetre may be crept, after the movement has ended.
     return math.dist(trial.signals[HAND].values[-1], trial.target_m) <= protocol.target_radius_m
 
 
-def measure(trial: Trial, protocol: Protocol) -> Measurement:
+def measure(trial: Trial, protocol: ReachProtocol) -> Measurement:
     try:
         reach = kernels.reach(*trial.signals[HAND], **_setup(trial, protocol))
-    except kernels.Unmeasurable as why:
+    except Unmeasurable as why:
         return Measurement.refused(
             "unable" if why.code == "no_movement" else "fault",
             f"{why.code}: {_PROBLEMS[why.code].format(at_s=why.at_s, size=why.size)}",

@@ -143,7 +143,7 @@ def read_cohort(path: Path) -> list[Visit]:
             other = spelling.setdefault(subject.casefold().rstrip(".,;"), subject)
             if other != subject:
                 raise InputError(
-                    f"line {line}: subjects {subject} and {other} differ only in case or a full stop"
+                    f"line {line}: subjects {subject} and {other} differ only in case or a dot"
                 )
             listed = _listed(values, path.parent, line)
             if lines.setdefault(listed.path, line) != line:

@@ -9,14 +9,17 @@ import msgspec
 import numpy as np
 
 from edge.errors import InputError
-from edge.trial import HAND, Floats, Signal, Trial
+from edge.trial import AXES, HAND, SENSORS, Floats, Signal, Trial
 
 _LENGTH = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 _TIME = {"s": 1.0, "ms": 1e-3, "us": 1e-6}
+_FORCE = {"n": 1.0}
+_TORQUE = {"nm": 1.0, "nmm": 1e-3}
 _UNITS = {
     "time": _TIME,
     "cue": _TIME,
     **{prefix + axis: _LENGTH for prefix in ("", "target_") for axis in "xyz"},
+    **{f"{s}_{axis}": _FORCE if axis[0] == "f" else _TORQUE for s in SENSORS for axis in AXES},
 }
 
 # Each name that a column may have: the quantity in it, and the factor that gives SI units.
@@ -44,6 +47,7 @@ class ColumnMap(msgspec.Struct, forbid_unknown_fields=True):
     skip_rows: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 0
     target_row: RowTest | None = None
     cue_row: RowTest | None = None
+    rest: bool = True  # whether an effort's file starts at rest
 
     def __post_init__(self) -> None:
         for name in self.columns:
@@ -70,7 +74,7 @@ def unit_hint(names: Iterable[str]) -> str:
         if quantity in _UNITS and name not in KNOWN_COLUMNS:
             choices = ", ".join(f"`{quantity}_{unit}`" for unit in _UNITS[quantity])
             return f"`{name}` needs one of these units: {choices}"
-    return "a reach needs `time_s`, `x_m` and `y_m` (or `_cm`, `_mm`)"
+    return "a trial needs `time_s`, and `x_m` and `y_m` or channels such as `thumb_fx_n`"
 
 
 def _in_si_units(columns: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -116,25 +120,43 @@ def _with_target(trial: Trial, quantities: Mapping[str, Floats], rows: slice) ->
     return replace(trial, target_m=(x, y, *heights_m[:1].tolist()), notes=(*trial.notes, note))
 
 
+def _hand(quantities: dict[str, Floats], time_s: Floats) -> dict[str, Signal]:
+    if not {"x", "y"} <= quantities.keys():
+        return {}
+    if "z" in quantities and np.isnan(quantities["z"]).all():
+        del quantities["z"]
+    position_m = np.column_stack([quantities[axis] for axis in "xyz" if axis in quantities])
+    return {HAND: Signal(time_s, position_m)}
+
+
+def _sensors(quantities: Mapping[str, Floats], time_s: Floats) -> dict[str, Signal]:
+    signals: dict[str, Signal] = {}
+    nothing = np.full(len(time_s), np.nan)
+    for sensor in SENSORS:
+        channels = [quantities.get(f"{sensor}_{axis}", nothing) for axis in AXES]
+        if any(channel is not nothing for channel in channels):
+            values = np.column_stack(channels)
+            # A row that is empty for a whole sensor is no sample of it: it may be a slower one.
+            sampled = ~np.isnan(values).all(axis=1) if np.isnan(values).any() else slice(None)
+            signals[sensor] = Signal(time_s[sampled], values[sampled])
+    return signals
+
+
 def trial_from_columns(
     columns: Mapping[str, Floats], column_map: ColumnMap, notes: tuple[str, ...] = ()
 ) -> Trial:
     """`columns` holds what `column_map.wanted()` names, in the file's own units."""
     quantities = _in_si_units(columns)
-    if not {"x", "y"} <= quantities.keys():
-        raise InputError(unit_hint([]))
-    position_m = np.column_stack([quantities[axis] for axis in "xyz" if axis in quantities])
-    if position_m.shape[1] == 3 and np.isnan(position_m[:, 2]).all():
-        del quantities["z"]
-        position_m = position_m[:, :2]
-
     if "time" in quantities:
         time_s = quantities["time"]
     elif column_map.rate_hz:
-        time_s = np.arange(len(position_m)) / column_map.rate_hz
+        time_s = np.arange(len(next(iter(columns.values())))) / column_map.rate_hz
         notes = (*notes, f"read at {column_map.rate_hz:g} Hz, as the column map says")
     else:
         raise InputError("there is no `time_s` column, and no `rate_hz` in a column map")
+    signals = _hand(quantities, time_s) | _sensors(quantities, time_s)
+    if not signals:
+        raise InputError(unit_hint([]))
 
     every_row = target_rows = slice(None)
     if column_map.target_row:
@@ -144,5 +166,5 @@ def trial_from_columns(
         cue_s: float | None = float(time_s[_first_row(columns, "cue_row", column_map.cue_row)])
     else:
         cue_s = _constant(quantities, "cue", every_row)
-    trial = Trial({HAND: Signal(time_s, position_m)}, cue_s=cue_s, notes=notes)
+    trial = Trial(signals, cue_s=cue_s, notes=notes, rests=column_map.rest)
     return _with_target(trial, quantities, target_rows)

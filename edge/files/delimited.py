@@ -21,8 +21,8 @@ def _own_columns(text: str) -> tuple[Table, dict[str, int]]:
     known = {name: table.index(name) for name in table.header if name in KNOWN_COLUMNS}
     # Passing over `z` or `z_in` would measure another movement than the one recorded.
     unread = _QUANTITIES - {KNOWN_COLUMNS[name][0] for name in known} - {"cue"}
-    for name in table.header:
-        if name in unread or name.rpartition("_")[0] in unread & {"x", "y", "z"}:
+    for name in (name for name in table.header if name not in known):
+        if name in unread or name.rpartition("_")[0] in unread - {"time"}:
             raise InputError(f"line {table.first_line - 1}: {unit_hint([name])}")
     return table, known
 

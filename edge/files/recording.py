@@ -12,7 +12,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.protocols import Protocol
-from edge.sensors import Sensor
+from edge.sensors import Sensor, SixAxis
 from edge.sources.samples import ASSISTED, Samples
 from edge.trial import Origin, Side, Signal, Trial, Verdict
 
@@ -43,6 +43,8 @@ class Take(msgspec.Struct, kw_only=True):
     origin: Origin
     target_m: tuple[float, ...] | None = None
     cue_s: float | None = None
+    end_s: float | None = None
+    rests: bool = True
     notes: tuple[str, ...] = ()
     verdict: Verdict | None = None
 
@@ -64,6 +66,12 @@ class Recording(msgspec.Struct, kw_only=True):
             for stream in take.streams
             for name, sensor in stream.sensors.items()
         }
+        faults = {
+            name: sensor.faults(stream.samples.time_s, stream.samples.raw)
+            for stream in take.streams
+            for name, sensor in stream.sensors.items()
+            if isinstance(sensor, SixAxis)
+        }
         return Trial(
             signals,
             target_m=take.target_m,
@@ -73,6 +81,9 @@ class Recording(msgspec.Struct, kw_only=True):
             attempt=self.attempt,
             notes=take.notes,
             verdict=verdict,
+            rests=take.rests,
+            end_s=take.end_s,
+            channel_faults=faults,
         )
 
 

@@ -1,22 +1,26 @@
 """Delimited text, as people and spreadsheets save it. Every CSV goes through here."""
 
 import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from edge.errors import InputError
+from edge.kernels.decoding import parse_numbers
 from edge.trial import Floats
 
 MAX_PREAMBLE_LINES = 100
 DELIMITERS = "\t;,"
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+_LINE = re.compile(r"([^\r\n]*)\r?\n?")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """A column's name without its case, stray spaces or brackets: `X (mm)` is `x_mm`."""
     return re.sub(r"[\s()\[\]_]+", "_", name.lower()).strip("_")
@@ -31,7 +35,7 @@ def is_blank(cell: str) -> bool:
 
 
 def _split(
-    lines: Sequence[str], delimiter: str, first_line: int
+    lines: Iterable[str], delimiter: str, first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
@@ -44,7 +48,7 @@ def _split(
 @dataclass
 class Table:
     header: list[str]
-    lines: list[str]
+    body: str
     first_line: int
     delimiter: str
     keep_empty_rows: bool = False
@@ -54,14 +58,17 @@ class Table:
         cls, text: str, starts_table: Callable[[list[str]], bool], *, headed: bool = True
     ) -> "Table | None":
         """The table that starts at the first line whose cells `starts_table` accepts."""
-        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        for index, line in enumerate(lines[:MAX_PREAMBLE_LINES]):
+        position = 0
+        for index in range(MAX_PREAMBLE_LINES):
+            found = _LINE.match(text, position)
+            assert found
+            line, start, position = found[1], position, found.end()
             for delimiter in DELIMITERS if headed else DELIMITERS + " ":
                 for _, cells in _split([line] * (delimiter in line), delimiter, index + 1):
                     if starts_table(cells):
                         header = [column_key(cell) if headed else "" for cell in cells]
-                        start = index + headed
-                        return cls(header, lines[start:], start + 1, delimiter)
+                        body = text[position if headed else start :]
+                        return cls(header, body, index + 1 + headed, delimiter)
         return None
 
     def index(self, name: str) -> int:
@@ -73,7 +80,9 @@ class Table:
     def rows(self) -> list[tuple[int, list[str]]]:
         """Each row's line number, and as many cells as the header has."""
         width, rows = len(self.header), []
-        for line, cells in _split(self.lines, self.delimiter, self.first_line):
+        for line, cells in _split(
+            io.StringIO(self.body, newline=""), self.delimiter, self.first_line
+        ):
             if not (any(cells) or (self.keep_empty_rows and len(cells) > 1)):
                 continue
             if any(cells[width:]):
@@ -86,16 +95,14 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """The given columns, a row each. An empty cell is NaN."""
-        filled = [line for line in self.lines if line]
-        regular = "".join(filled).count(self.delimiter) == len(filled) * (len(self.header) - 1)
-        if filled and regular:
-            try:
-                return np.loadtxt(
-                    filled, delimiter=self.delimiter, usecols=columns, comments=None, ndmin=2
-                )
-            except ValueError:
-                pass  # holes, decimal commas or text: the slow way handles or names them
-        return self.careful_numbers(columns)
+        values = parse_numbers(self.body.encode(), self.delimiter, len(self.header), columns)
+        if values is None:  # decimal commas, quotes or text: the slow way handles or names them
+            return self.careful_numbers(columns)
+        return values if self.keep_empty_rows else self._without_empty_rows(values, columns)
+
+    def _without_empty_rows(self, values: Floats, columns: Sequence[int]) -> Floats:
+        empty = np.isnan(values[:, 0]).any() and np.isnan(values).all(axis=1).any()
+        return self.careful_numbers(columns) if empty else values
 
     def careful_numbers(self, columns: Sequence[int]) -> Floats:
         """As `numbers`, a cell at a time, with one row for each of `rows`."""

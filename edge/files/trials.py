@@ -9,16 +9,16 @@ from edge.files.columns import ColumnMap
 from edge.files.delimited import parse_delimited
 from edge.files.disk import decode, read_bytes
 from edge.protocols import Protocol
-from edge.trial import Origin, Trial
+from edge.trial import Trial
 
 
 class TrialFile(NamedTuple):
-    """Only a node's recording knows its rig, protocol and origin."""
+    """Only a node's recording knows its rig, protocol and raw samples."""
 
     trial: Trial
     rig: str | None = None
     protocol: Protocol | None = None
-    origin: Origin | None = None
+    take: recording.Take | None = None
 
 
 def read_trial(path: Path, column_map: ColumnMap | None = None) -> TrialFile:
@@ -26,7 +26,7 @@ def read_trial(path: Path, column_map: ColumnMap | None = None) -> TrialFile:
         data = read_bytes(path)
         if data.startswith(recording.MAGIC):
             stored = recording.decode_recording(data)
-            return TrialFile(stored.trial(), stored.rig, stored.protocol, stored.take.origin)
+            return TrialFile(stored.trial(), stored.rig, stored.protocol, stored.take)
         if data.startswith(inmotion.MAGIC):
             return TrialFile(inmotion.parse_inmotion(data, column_map))
         return TrialFile(parse_delimited(decode(data), column_map))

@@ -49,7 +49,7 @@ class Reply(msgspec.Struct):
 
 class Versions(msgspec.Struct):
     software: str
-    features: int
+    features: dict[str, int]
     model: str | None
     calibration: dict[str, str]
 
@@ -86,7 +86,7 @@ class Live(msgspec.Struct):
     attempt: int
     prompt: str
     place_m: tuple[float, float] | None
-    hand_m: list[float] | None
+    signals: dict[str, list[float]]
 
 
 class TrialNews(msgspec.Struct):

@@ -12,8 +12,10 @@ PERIOD_S = 0.01
 
 
 class Arrival(NamedTuple):
-    source: str
-    data: Samples | Played
+    """All that one round of reading gave, by source."""
+
+    monotonic_s: float
+    data: dict[str, Samples | Played]
 
 
 class Acquisition(threading.Thread):
@@ -24,9 +26,10 @@ class Acquisition(threading.Thread):
 
     def run(self) -> None:
         while not self._stopping.wait(PERIOD_S):
-            for source in self._sources:
-                if (data := source.read(time.monotonic())) is not None:
-                    self._deliver(Arrival(source.name, data))
+            now_s = time.monotonic()
+            data = {source.name: got for source in self._sources if (got := source.read(now_s))}
+            if data:
+                self._deliver(Arrival(now_s, data))
         for source in self._sources:
             source.close()
 

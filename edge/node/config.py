@@ -1,5 +1,6 @@
 """node.yaml."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     rig: Name
     state_dir: Path
     broker: Broker
-    sources: Annotated[list[BridgeConfig | ReplayConfig], msgspec.Meta(min_length=1, max_length=1)]
+    sources: Annotated[list[BridgeConfig | ReplayConfig], msgspec.Meta(min_length=1, max_length=16)]
     model: Path | None = None
     protocols: list[Path] = []  # besides the built-in ones
 
@@ -29,6 +30,16 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         for source in self.sources:
             if isinstance(source, ReplayConfig) != (self.rig == FILES_RIG):
                 raise ValueError(f"a replay source needs `rig: {FILES_RIG}`, and no other may")
+        if self.rig == FILES_RIG and len(self.sources) > 1:
+            raise ValueError("a replay source must be the only one of `sources`")
+        bridges = [source for source in self.sources if isinstance(source, BridgeConfig)]
+        for what, names in {
+            "`name`": [source.name for source in bridges],
+            "`port`": [str(source.port) for source in bridges],
+            "sensor": [name for source in bridges for name in source.sensors],
+        }.items():
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f"two `sources` have the {what} {twice[0]}")
 
     def open_sources(self) -> list[Source]:
         with naming("`sources`"):

@@ -18,9 +18,10 @@ from edge.node.acquisition import Acquisition, Arrival
 from edge.node.commands import command_id, parse_command
 from edge.node.config import NodeConfig
 from edge.node.results import Opening, Scorer
-from edge.node.session import Session
+from edge.node.session import Session, sources_for
+from edge.scoring.inputs import Withheld
 from edge.scoring.model import Model
-from edge.scoring.rules import Withheld, check_suits
+from edge.scoring.rules import check_suits
 from edge.sensors import calibration_id
 from edge.store import Store
 
@@ -71,7 +72,8 @@ class Node:
         except InputError as error:
             return None, f"`model`: {error}"
         description = model.description
-        protocol = self._protocols.get(description.protocol, self._protocols["free"])
+        alike = (p for p in self._protocols.values() if p.feature_set == description.feature_set)
+        protocol = self._protocols.get(description.protocol) or next(alike, self._protocols["free"])
         try:
             check_suits(description, self._config.rig, protocol)
         except Withheld as why:
@@ -112,8 +114,8 @@ class Node:
 
     def _handle(self, event: LinkEvent | Arrival) -> None:
         match event:
-            case Arrival(_, data) if self._session:
-                self._session.receive(data)
+            case Arrival() if self._session:
+                self._session.receive(event)
             case Message():
                 self._command(event)
             case Connected():
@@ -148,7 +150,7 @@ class Node:
         if self._session:
             for source in self._sources:
                 if source.health.problem and self._events.empty():
-                    self._session.source_lost(source.health.problem)
+                    self._session.source_lost(source.name, source.health.problem)
             self._publish("live", msgspec.json.encode(self._session.live()), qos=0)
             self._close_finished()
         heartbeat = time.monotonic() >= self._heartbeat_at_s
@@ -225,19 +227,19 @@ class Node:
             raise InputError("this `assessment` id has been used before")
         if command.protocol not in self._protocols:
             raise InputError(f"unknown `protocol`; the node has {', '.join(self._protocols)}")
+        protocol = self._protocols[command.protocol]
+        sources = sources_for(protocol, self._sources)
         opening = Opening(
             command=command,
             node=self._config.node,
             rig=self._config.rig,
-            protocol=self._protocols[command.protocol],
-            origin=self._sources[0].origin,
+            protocol=protocol,
+            origin=sources[0].origin,
             calibration=self._calibration,
             started_utc=datetime.now(UTC),
             clock_synchronised=host.clock_synchronised(),
         )
-        session = Session(
-            opening, self._sources[0], self._scorer, lambda news: self._publish("trial", news)
-        )
+        session = Session(opening, sources, self._scorer, lambda news: self._publish("trial", news))
         self._accept(command, opening)
         log.info("an assessment starts, with protocol %s", command.protocol)
         self._session = session

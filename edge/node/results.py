@@ -8,12 +8,14 @@ import msgspec
 
 import edge
 from edge.assessment.machine import Ending
-from edge.features import measure, reach
-from edge.files.recording import decode_recording
+from edge.features import VERSIONS, headline, measure
+from edge.files.recording import Recording, decode_recording
 from edge.mqtt.messages import Result, Start, Utc, Versions
 from edge.node import host
 from edge.protocols import Protocol
+from edge.scoring.inputs import lacks_needed
 from edge.scoring.model import Model
+from edge.scoring.report import Report
 from edge.scoring.rules import NO_MODEL, report_on
 from edge.store import Store
 from edge.trial import Measurement, Origin
@@ -40,6 +42,20 @@ def _narrowed(trial: Measurement, names: Sequence[str]) -> Measurement:
     )
 
 
+def _abridge(report: Report, model: Model | None) -> None:
+    """Each trial was published whole when it ended; a result keeps the main features."""
+    needed = model.features if model else ()
+    fullest = max((trial.features for trial in report.trials), key=len, default={})
+    names = [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
+    report.trials = [_narrowed(trial, names) for trial in report.trials]
+    report.by_task = {
+        task: {name: features[name] for name in names if name in features}
+        for task, features in report.by_task.items()
+    }
+    if not report.by_task:  # efforts, whose catalogue would take megabytes
+        report.features = {name: report.features.get(name) for name in needed}
+
+
 @dataclass
 class Scorer:
     store: Store
@@ -48,7 +64,18 @@ class Scorer:
 
     def versions(self, calibration: dict[str, str]) -> Versions:
         model_id = self.model.id if self.model else None
-        return Versions(edge.__version__, reach.VERSION, model_id, calibration)
+        return Versions(edge.__version__, VERSIONS, model_id, calibration)
+
+    def measure(self, recording: Recording) -> Measurement:
+        wanted = self.model.trial_features if self.model else None
+        return measure(recording.trial(), recording.protocol, wanted)
+
+    def lacks(self, trial: Measurement) -> bool:
+        """Whether a partial trial has lost something that the model needs."""
+        model = self.model
+        if model is None or trial.outcome != "partial":
+            return False
+        return lacks_needed(trial, model.features, model.description)
 
     def conclude(self, opening: Opening, trials: Sequence[Measurement], ending: Ending) -> None:
         """Scores the trials and commits the result, for the outbox to publish."""
@@ -56,13 +83,7 @@ class Scorer:
         report = report_on(trials, opening.rig, opening.protocol, self.model, command.prior)
         if report.withheld == NO_MODEL and self.model_problem:
             report.withheld = f"no_model: {self.model_problem}"
-        # Each trial was published whole when it ended; here the main features are enough.
-        names = (*reach.HEADLINE, *(self.model.features if self.model else ()))
-        report.trials = [_narrowed(trial, names) for trial in trials]
-        report.by_task = {
-            task: {name: features.get(name) for name in names}
-            for task, features in report.by_task.items()
-        }
+        _abridge(report, self.model)
         sequence = self.store.next_sequence()
         result = Result(
             **msgspec.structs.asdict(report),
@@ -94,7 +115,7 @@ class Scorer:
             recordings = map(decode_recording, self.store.recordings(opening.command.assessment))
             trials = []
             for recording in recordings:
-                trials.append(measure(recording.trial(), recording.protocol))
+                trials.append(self.measure(recording))
                 if recording.take.origin == "emulated":
                     opening.origin = "emulated"
             self.conclude(opening, trials, "interrupted")

@@ -1,52 +1,88 @@
 """One running assessment: feeds the state machine, and carries out its actions."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from edge.assessment import machine
-from edge.assessment.capture import ReachCapture
+from edge.assessment.capture import Capture
+from edge.assessment.efforts import EffortCapture
+from edge.assessment.reaches import ReachCapture
 from edge.errors import InputError
-from edge.features import measure
+from edge.features.from_files import step_in_name
+from edge.files.cohort import Listed
 from edge.files.recording import Recording, Take, encode_recording
 from edge.mqtt.messages import Live, Progress, TrialNews
+from edge.node.acquisition import Arrival
 from edge.node.results import Opening, Scorer
-from edge.protocols import Task
+from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.sources.interface import Cue, Phase, Played, Source
 from edge.sources.replay import ReplaySource
-from edge.sources.samples import Samples
-from edge.trial import Measurement
+from edge.trial import HAND, Measurement
 
 _cue_numbers = itertools.count(1)
 _assessment_numbers = itertools.count(1)
 
 
+def _replayed_steps(files: Sequence[Listed], protocol: Protocol) -> tuple[machine.Step, ...]:
+    steps: list[machine.Step] = []
+    for file in files:
+        name, attempt = (
+            (file.task, file.attempt) if file.task else step_in_name(file.path, protocol)
+        )
+        task = Task(name or "trial")
+        steps.append(machine.Step(task, attempt or 1 + sum(step.task == task for step in steps)))
+    return tuple(steps)
+
+
+def sources_for(protocol: Protocol, sources: Sequence[Source]) -> list[Source]:
+    """Those that have a sensor which the protocol uses."""
+    if isinstance(sources[0], ReplaySource):
+        return [sources[0]]
+    present = {name for source in sources for name in source.sensors}
+    if isinstance(protocol, IsometricProtocol):
+        usable: Sequence[str] = protocol.sensors
+        lacking = set(protocol.onset_sensors or ()) - present
+    else:
+        usable, lacking = (HAND,), set()
+    if lacking or not present.intersection(usable):
+        raise InputError(f"this `protocol` needs sensors: {', '.join(sorted(lacking) or usable)}")
+    return [source for source in sources if source.sensors.keys() & usable]
+
+
 class Session:
     def __init__(
-        self, opening: Opening, source: Source, scorer: Scorer, announce: Callable[[bytes], None]
+        self,
+        opening: Opening,
+        sources: Sequence[Source],
+        scorer: Scorer,
+        announce: Callable[[bytes], None],
     ) -> None:
         """Raises `InputError` if the assessment cannot start. Nothing happens until `begin`."""
         self.opening = opening
-        self._source, self._scorer, self._announce = source, scorer, announce
+        self._sources, self._scorer, self._announce = sources, scorer, announce
         self._trials: list[Measurement] = []
         self._cue = Cue(0, "idle", side=opening.command.side)
-        self._capture: ReachCapture | None = None
+        self._capture: Capture | None = None
         command, protocol = opening.command, opening.protocol
-        if isinstance(source, ReplaySource):
-            files = source.choose(command.subject, command.side, command.visit)
-            steps = tuple(
-                machine.Step(Task(file.task or protocol.tasks[0].name), file.attempt or number)
-                for number, file in enumerate(files, 1)
-            )
-            self._state = machine.State(steps, max_repeats=0)  # a file would fail the same way
+        if isinstance(sources[0], ReplaySource):
+            files = sources[0].choose(command.subject, command.side, command.visit)
+            # A file would fail the same way again.
+            self._state = machine.State(_replayed_steps(files, protocol), max_repeats=0)
             return
-        if not command.assistance_off:
-            raise InputError("switch the robot's assistance off, and confirm with `assistance_off`")
-        if source.health.problem:
-            raise InputError(f"source {source.name} is not ready: {source.health.problem}")
+        for source in sources:
+            if source.health.problem:
+                raise InputError(f"source {source.name} is not ready: {source.health.problem}")
         self._state = machine.State(machine.plan(protocol, command.attempts), protocol.max_repeats)
-        self._capture = ReachCapture(protocol, source.name, source.sensors)
+        if not self._state.steps:
+            raise InputError("with so few `attempts`, this protocol has no trial")
+        if isinstance(protocol, IsometricProtocol):
+            self._capture = EffortCapture(protocol, {s.name: s.sensors for s in sources})
+        elif command.assistance_off:
+            self._capture = ReachCapture(protocol, sources[0].name, sources[0].sensors)
+        else:
+            raise InputError("switch the robot's assistance off, and confirm with `assistance_off`")
 
     @property
     def id(self) -> str:
@@ -68,7 +104,7 @@ class Session:
             attempt=attempt,
             prompt=task.prompt,
             place_m=self._cue.place_m,
-            hand_m=self._capture.hand_m if self._capture else None,
+            signals=self._capture.live() if self._capture else {},
         )
 
     def begin(self) -> None:
@@ -78,17 +114,18 @@ class Session:
     def stop(self) -> None:
         self._handle("stop")
 
-    def receive(self, data: Samples | Played) -> None:
-        if isinstance(data, Played):
-            if data.cue == self._cue.number:  # or else a stopped assessment asked for it
-                self._record(data.take)
-        elif self._capture:
-            self._capture.add(data)
-            while not self.finished and (captured := self._capture.poll()) is not None:
-                self._record(captured) if isinstance(captured, Take) else self._handle(captured)
+    def receive(self, arrival: Arrival) -> None:
+        for source, data in arrival.data.items():
+            if isinstance(data, Played):
+                if data.cue == self._cue.number:  # or else a stopped assessment asked for it
+                    self._record(data.take)
+            elif self._capture:
+                self._capture.add(source, data, arrival.monotonic_s)
+        while self._capture and not self.finished and (captured := self._capture.poll()):
+            self._record(captured) if isinstance(captured, Take) else self._handle(captured)
 
-    def source_lost(self, problem: str) -> None:
-        if self._capture and (take := self._capture.source_lost(problem)):
+    def source_lost(self, source: str, problem: str) -> None:
+        if self._capture and (take := self._capture.source_lost(source, problem)):
             self._record(take)
 
     def show(self, phase: Phase, place_m: tuple[float, float] | None = None) -> None:
@@ -101,7 +138,8 @@ class Session:
             task_index=names.index(task) if task in names else 0,
             place_m=place_m,
         )
-        self._source.show(self._cue)
+        for source in self._sources:
+            source.show(self._cue)
 
     def _record(self, take: Take) -> None:
         opening, (task, attempt) = self.opening, self._state.step
@@ -113,17 +151,20 @@ class Session:
             task=task.name,
             attempt=attempt,
         )
-        trial = measure(recording.trial(), opening.protocol)
+        trial = self._scorer.measure(recording)
         number = len(self._trials) + 1
         news = TrialNews(self.id, number, take.origin, opening.command.practice, trial)
         payload, store = msgspec.json.encode(news), self._scorer.store
         with store.transaction():
             store.add_trial(self.id, number, payload, encode_recording(recording))
+        before = self._trials[-1] if self._trials else None
         self._trials.append(trial)
         if take.origin == "emulated":
             opening.origin = "emulated"
         self._announce(payload)
-        self._handle(machine.Measured(trial.outcome))
+        self._handle(
+            machine.Measured(machine.is_spoiled(trial, before) or self._scorer.lacks(trial))
+        )
 
     def _handle(self, event: machine.Event) -> None:
         self._state, actions = machine.advance(self._state, event)

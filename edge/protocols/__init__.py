@@ -3,16 +3,17 @@
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 
 from edge.errors import InputError
-from edge.trial import Metres, Name
+from edge.trial import SENSORS, Metres, Name, SensorName
 
 Seconds = Annotated[float, msgspec.Meta(ge=0.5, le=120)]
 Attempts = Annotated[int, msgspec.Meta(ge=1, le=200)]
 Limb = Annotated[float, msgspec.Meta(ge=0.05, le=1)]
+Sensors = Annotated[tuple[SensorName, ...], msgspec.Meta(min_length=1)]
 Place = tuple[Metres, Metres]
 
 _FOLDER = Path(__file__).parent
@@ -25,6 +26,8 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     target_m: Place | None = None
     # The first try starts wherever the last trial left the hand; only a repeat needs `start_m`.
     in_place: bool = False
+    # The attempts to make, if not all.
+    only_attempts: tuple[Attempts, ...] | None = None
 
 
 class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,20 +38,18 @@ class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     forearm_m: Limb = 0.360  # to the centre of the handle
 
 
-class Protocol(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class _Protocol(
+    msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="feature_set"
+):
+    feature_set: ClassVar[str]
+    # The fields that a model depends on. How often tasks are done, and the prompts, may differ.
+    measured_by: ClassVar[tuple[str, ...]]
+
     name: Name
-    feature_set: Annotated[str, msgspec.Meta(pattern="^reach$")]
     tasks: Annotated[tuple[Task, ...], msgspec.Meta(min_length=1, max_length=100)]
     attempts: Attempts
-    min_valid_trials: Annotated[int, msgspec.Meta(ge=1)]
     max_unable_fraction: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.25
     max_repeats: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
-    timeout_s: Seconds
-    ready_timeout_s: Seconds = 30.0
-    settle_s: Seconds = 1.0
-    target_radius_m: Annotated[float, msgspec.Meta(ge=0.005, le=0.1)] = 0.015
-    filter_hz: Annotated[float, msgspec.Meta(ge=1, le=10)] = 10.0
-    arm: Arm | None = None
 
     def __post_init__(self) -> None:
         name, count = Counter(task.name for task in self.tasks).most_common(1)[0]
@@ -56,17 +57,45 @@ class Protocol(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
             raise ValueError(f"`tasks` has two named {name}")
 
     def measurement_settings(self) -> dict[str, Any]:
-        """What a model depends on. How often tasks are done, and the prompts, may differ."""
-        settings = {
-            "tasks": [(task.name, task.start_m, task.target_m) for task in self.tasks],
-            "timeout_s": self.timeout_s,
-            "settle_s": self.settle_s,
-            "target_radius_m": self.target_radius_m,
-            "filter_hz": self.filter_hz,
-            "arm": self.arm,
-        }
-        as_stored: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
-        return as_stored
+        settings = {name: getattr(self, name) for name in self.measured_by}
+        if "tasks" in settings:
+            settings["tasks"] = [(task.name, task.start_m, task.target_m) for task in self.tasks]
+        return msgspec.json.decode(msgspec.json.encode(settings))  # as a model stores them
+
+
+class ReachProtocol(_Protocol, frozen=True, kw_only=True, tag="reach"):
+    feature_set: ClassVar[str] = "reach"
+    measured_by = ("tasks", "timeout_s", "settle_s", "target_radius_m", "filter_hz", "arm")
+
+    min_valid_trials: Annotated[int, msgspec.Meta(ge=1)]
+    timeout_s: Seconds
+    ready_timeout_s: Seconds = 30.0
+    settle_s: Seconds = 1.0
+    target_radius_m: Annotated[float, msgspec.Meta(ge=0.005, le=0.1)] = 0.015
+    filter_hz: Annotated[float, msgspec.Meta(ge=1, le=10)] = 10.0
+    arm: Arm | None = None
+
+
+class IsometricProtocol(_Protocol, frozen=True, kw_only=True, tag="isometric"):
+    """A model checks its own tasks, sensors and onset sensors, so the others may be dropped."""
+
+    feature_set: ClassVar[str] = "isometric"
+    measured_by = ("rest_s", "effort_s", "onset_floor_n")
+
+    sensors: Sensors = SENSORS  # those of them that the rig has
+    onset_sensors: Sensors | None = None
+    onset_floor_n: Annotated[float, msgspec.Meta(ge=0.01, le=100)] = 0.5
+    relax_s: Seconds = 2.0
+    rest_s: Seconds = 1.0
+    effort_s: Annotated[float, msgspec.Meta(ge=2.5, le=120)] = 5.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not set(self.onset_sensors or ()) <= set(self.sensors):
+            raise ValueError("`onset_sensors` must be among `sensors`")
+
+
+Protocol = ReachProtocol | IsometricProtocol
 
 
 @cache

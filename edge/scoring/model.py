@@ -8,6 +8,7 @@ import hashlib
 import struct
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -15,6 +16,7 @@ import msgspec
 import numpy as np
 
 from edge.errors import InputError, naming
+from edge.features.isometric import split_name
 from edge.files.disk import read_bytes
 from edge.trial import Floats
 
@@ -60,6 +62,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]
     synthetic: bool
     min_valid_trials: Annotated[int, msgspec.Meta(ge=1)]
+    onset_sensors: tuple[str, ...] = ()
     prior: Probability = 0.5
     inputs: Annotated[tuple[Input, ...], msgspec.Meta(min_length=1)]
     support: Support
@@ -130,6 +133,13 @@ class Model:
     @property
     def features(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.description.inputs)
+
+    @cached_property
+    def trial_features(self) -> frozenset[str] | None:
+        """All that needs to be computed of an effort."""
+        if self.description.feature_set != "isometric":
+            return None
+        return frozenset(split_name(name)[2] for name in self.features)
 
     def standardise(self, features: Mapping[str, float]) -> Floats:
         """Done here in float64: inside the float32 graph it would cost accuracy."""

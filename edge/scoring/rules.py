@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge.features import reach
-from edge.protocols import Protocol
+from edge.features import VERSIONS, isometric, reach
+from edge.protocols import IsometricProtocol, Protocol
+from edge.scoring.inputs import Withheld, model_inputs
 from edge.scoring.model import Description, Model, Support
 from edge.scoring.report import Counts, Report, Score, Standing
 from edge.trial import SPOILED, Floats, Measurement
 
 NO_MODEL = "no_model: there is no model, so only features are given"
-
-
-class Withheld(Exception):
-    """There is no score. The message reads `code: explanation`."""
 
 
 def count_trials(trials: Sequence[Measurement]) -> Counts:
@@ -47,10 +44,10 @@ def check_suits(description: Description, rig: str, protocol: Protocol) -> None:
             f"wrong_model: the model is for protocol {description.protocol}, whose `feature_set` "
             f"is {description.feature_set}, not {protocol.feature_set}"
         )
-    if description.feature_version != reach.VERSION:
+    if description.feature_version != VERSIONS[protocol.feature_set]:
         raise Withheld(
             f"wrong_model: the model has `feature_version` {description.feature_version}, and this "
-            f"release computes version {reach.VERSION}; train it again"
+            f"release computes version {VERSIONS[protocol.feature_set]}; train it again"
         )
     settings = protocol.measurement_settings()
     differing = [name for name in settings if settings[name] != description.settings.get(name)]
@@ -59,22 +56,6 @@ def check_suits(description: Description, rig: str, protocol: Protocol) -> None:
             f"wrong_model: the model is for protocol {description.protocol}; protocol "
             f"{protocol.name} as used here differs in `{'`, `'.join(differing)}`"
         )
-
-
-def _model_inputs(trials: Sequence[Measurement], model: Model) -> dict[str, float]:
-    needed = model.description.min_valid_trials
-    valid = [trial for trial in trials if trial.valid]
-    if len(valid) < needed:
-        raise Withheld(f"too_few_trials: {len(valid)} valid trials, and the model needs {needed}")
-    inputs = {}
-    for name, value in reach.combine(valid, model.features, needed).items():
-        if value is None:
-            trial = next(trial for trial in valid if trial.features.get(name) is None)
-            which = trial.file or f"{trial.task}, attempt {trial.attempt}"
-            why = trial.missing.get(name, "this release does not compute it")
-            raise Withheld(f"missing_feature: the model needs `{name}`, but {why}; repeat {which}")
-        inputs[name] = value
-    return inputs
 
 
 def _check_support(support: Support, standardised: Floats, distance: float) -> None:
@@ -118,6 +99,14 @@ def _standings(features: Mapping[str, float], model: Model) -> dict[str, Standin
     return standings
 
 
+def _by_task(valid: Sequence[Measurement]) -> dict[str, dict[str, float | None]]:
+    tasks = defaultdict(list)
+    for trial in valid:
+        if trial.task:
+            tasks[trial.task].append(trial)
+    return {task: reach.combine(members) for task, members in tasks.items()}
+
+
 def report_on(
     trials: Sequence[Measurement],
     rig: str,
@@ -127,15 +116,12 @@ def report_on(
 ) -> Report:
     """Scores one assessment. The node and `analyse` both call this."""
     valid = [trial for trial in trials if trial.valid]
-    tasks = defaultdict(list)
-    for trial in valid:
-        if trial.task:
-            tasks[trial.task].append(trial)
+    efforts = isinstance(protocol, IsometricProtocol)
     report = Report(
         trials=list(trials),
         counts=count_trials(trials),
-        features=reach.combine(valid) if valid else {},
-        by_task={task: reach.combine(members) for task, members in tasks.items()},
+        features=isometric.combine(valid) if efforts or not valid else reach.combine(valid),
+        by_task={} if efforts else _by_task(valid),
         score=None,
         withheld=None,
         factors=None,
@@ -148,7 +134,7 @@ def report_on(
         if model is None:
             raise Withheld(NO_MODEL)
         check_suits(model.description, rig, protocol)
-        inputs = _model_inputs(trials, model)
+        inputs = model_inputs(trials, model.features, model.description)
         report.against_controls = _standings(inputs, model)
         report.score = score_features(inputs, model, prior)
     except Withheld as why:

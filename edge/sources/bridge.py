@@ -13,12 +13,12 @@ import msgspec
 import numpy as np
 import serial
 
-from edge import kernels
-from edge.sensors import TwoLink
+from edge.kernels.decoding import BridgeScan, decode_bridge
+from edge.sensors import SixAxis, TwoLink
 from edge.sources.clock import DeviceClock
 from edge.sources.interface import Cue, Health
 from edge.sources.samples import EMULATED, SENSOR_FAULT, Samples
-from edge.trial import HAND, Name, Origin
+from edge.trial import HAND, SENSORS, Name, Origin
 
 REOPEN_S = 0.25
 RESEND_CUE_S = 0.5
@@ -32,17 +32,21 @@ class BridgeConfig(msgspec.Struct, tag="bridge", forbid_unknown_fields=True, kw_
     port: Path
     baud: Annotated[int, msgspec.Meta(ge=9600, le=12_000_000)] = 921_600
     channels: Annotated[int, msgspec.Meta(ge=1, le=253)]
-    sensors: Annotated[dict[str, TwoLink], msgspec.Meta(min_length=1)]
+    sensors: Annotated[dict[str, TwoLink | SixAxis], msgspec.Meta(min_length=1)]
 
     def __post_init__(self) -> None:
         for name, sensor in self.sensors.items():
-            if name != HAND:
-                raise ValueError(f"`sensors.{name}`: a two_link sensor must be named {HAND}")
+            allowed = (HAND,) if isinstance(sensor, TwoLink) else SENSORS
+            if name not in allowed:
+                raise ValueError(f"`sensors.{name}` must be named {' or '.join(allowed)}")
             if max(sensor.channels) >= self.channels:
                 raise ValueError(
                     f"`sensors.{name}.channels` must be from 0 to {self.channels - 1}, as the "
                     f"source has {self.channels}"
                 )
+        used = [channel for sensor in self.sensors.values() for channel in sensor.channels]
+        if len(set(used)) < len(used):
+            raise ValueError("two `sensors` read the same channel")
 
 
 def cue_frame(cue: Cue) -> bytes:
@@ -120,7 +124,7 @@ class BridgeSource:
 
     def _decode(self, data: bytes, monotonic_s: float) -> Samples | None:
         data = self._unread + data
-        scan = kernels.decode_bridge(data, self._config.channels)
+        scan = decode_bridge(data, self._config.channels)
         self._unread = data[scan.consumed :]
         self.health.skipped_bytes += scan.skipped
         if not len(scan.rows):
@@ -136,7 +140,7 @@ class BridgeSource:
         number = stamps[:, 0].astype(np.int64)
         return Samples(timed.time_s, stamps[:, 1] / 1e6, number, flags, scan.rows[:, 3:])
 
-    def _diagnose(self, scan: kernels.BridgeScan) -> str | None:
+    def _diagnose(self, scan: BridgeScan) -> str | None:
         if scan.other_channels:
             return f"the device sends {scan.other_channels} `channels`, not {self._config.channels}"
         if scan.other_version:

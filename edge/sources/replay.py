@@ -75,7 +75,7 @@ class ReplaySource:
 
     def _take(self, path: Path, side: Side) -> Take:
         try:
-            trial = read_trial(path, self._map).trial
+            trial, _, _, take = read_trial(path, self._map)
             if trial.side not in (None, side):
                 raise InputError(f"it was recorded with side {trial.side}, not {side}")
         except InputError as error:
@@ -85,13 +85,15 @@ class ReplaySource:
                 streams=[], origin="replay", verdict=Verdict("fault", f"unreadable: {cause}")
             )
         self.health.samples += sum(len(signal.time_s) for signal in trial.signals.values())
+        if take:
+            return msgspec.structs.replace(take, origin="replay")
         return Take(
             streams=[_stream(self.name, *item) for item in trial.signals.items()],
             origin="replay",
             target_m=trial.target_m,
             cue_s=trial.cue_s,
             notes=trial.notes,
-            verdict=trial.verdict,
+            rests=trial.rests,
         )
 
     def close(self) -> None:

@@ -33,3 +33,9 @@ class Samples(msgspec.Struct, frozen=True):
     def join(runs: Sequence["Samples"]) -> "Samples":
         fields = zip(*map(msgspec.structs.astuple, runs), strict=True)
         return Samples(*map(np.concatenate, fields))
+
+    @staticmethod
+    def none(channels: int) -> "Samples":
+        empty = np.empty(0)
+        raw = np.empty((0, channels), np.int32)
+        return Samples(empty, empty, empty.astype(np.int64), empty.astype(np.uint16), raw)

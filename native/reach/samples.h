@@ -3,10 +3,10 @@
 
 #include "../arena.h"
 #include "../rehabnode.h"
+#include "../sampling.h"
 #include "point.h"
 
 #define MIN_TRIAL_S 0.1
-#define MAX_GAP_S 0.0501   /* 50 ms, and room for rounded time stamps */
 #define MAX_EXTENT_M 1.5   /* about twice an arm's length */
 #define MAX_SPEED_M_S 10.0 /* reaches stay under 3 */
 #define MAX_ACCELERATION_M_S2 100.0
@@ -41,9 +41,9 @@ static size_t even_count(double span_s) { return (size_t)(span_s * REACH_RATE_HZ
 
 static enum rn_status check_clock(const double *time_s, size_t n, struct rn_reach *out)
 {
-    for (size_t i = 1; i < n; i++)
-        if (!(time_s[i] > time_s[i - 1]))
-            return refuse(out, RN_BAD_TIME, time_s[i - 1], time_s[i] - time_s[i - 1]);
+    size_t i = first_stall(time_s, n);
+    if (i < n)
+        return refuse(out, RN_BAD_TIME, time_s[i - 1], time_s[i] - time_s[i - 1]);
     double span_s = n > 1 ? time_s[n - 1] - time_s[0] : 0.0;
     if (span_s > RN_MAX_TRIAL_S)
         return refuse(out, RN_TOO_LONG, 0.0, span_s);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge.emulator.wire import sample_frames
-from edge.kernels import decode_bridge
+from edge.kernels.decoding import decode_bridge
 
 
 def stream(rng, count, channels):

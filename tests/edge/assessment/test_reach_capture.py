@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edge.assessment.capture import ReachCapture
+from edge.assessment.reaches import ReachCapture
 from edge.emulator.robot import encoder_counts, glide
 from edge.protocols import load_protocol
 from edge.sources.samples import ASSISTED, Samples
@@ -26,7 +26,7 @@ def captured(*pieces, tasks=CLOCK.tasks[:1], batch=7, flags=0):
     capture, tasks, said = ReachCapture(CLOCK, "robot", {"hand": INMOTION2}), list(tasks), []
     capture.prepare(tasks.pop(0), repeat=False)
     for at in range(0, len(samples), batch):
-        capture.add(samples[at : at + batch])
+        capture.add("robot", samples[at : at + batch], 0.0)
         while (event := capture.poll()) is not None:
             said.append(event)
             if event == "ready":

@@ -13,7 +13,8 @@ def test_a_spreadsheets_cohort_is_grouped_into_visits(tmp_path):
     first, second = cohort(
         tmp_path,
         "\ufeffStudy 3\r\n Subject ;GROUP;Side;path;clinical_FMA\r\n"
-        "Zoë; Stroke ;L;a\\1.csv;40,5\r\n\r\nZoe\u0308;stroke;left;a\\2.csv;\r\nNA;control;R;b.csv;\r\n",
+        "Zoë; Stroke ;L;a\\1.csv;40,5\r\n\r\n"
+        "Zoe\u0308;stroke;left;a\\2.csv;\r\nNA;control;R;b.csv;\r\n",
     )
     assert (first.subject, first.group, first.side) == ("Zoë", "stroke", "left")
     assert first.clinical == {"fma": 40.5}
