@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 NATIVE := edge/_native.abi3.so
 
-.PHONY: demo test test-long test-system test-sanitize lint format bench mosquitto clean
+.PHONY: demo test test-long test-system test-sanitize test-arm lint format bench mosquitto clean
 
 demo: $(VENV)/.demo $(NATIVE)
 	@$(BIN)/rehabnode demo
@@ -19,7 +19,10 @@ test-long: $(VENV)/.dev $(NATIVE) mosquitto
 test-sanitize: $(VENV)/.dev
 	tests/system/sanitize.sh $(BIN)
 
-test-system: test-sanitize
+test-arm: $(VENV)/.dev $(NATIVE)
+	tests/system/arm.sh $(BIN)
+
+test-system: test-sanitize test-arm
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -100,21 +100,34 @@ static inline vec vmin(vec a, vec b) { return choose(a < b, a, b); }
 
 static inline vec vabs(vec v) { return (vec)((mask)v & INT64_MAX); }
 
-/* atan2(y, x) for y >= 0, to a relative 4e-15 however small the angle; 0 where both are 0. */
-static inline vec vangle(vec y, vec x)
+/* atan2(y, x) for y >= 0 comes in two halves, which run faster in two loops than in one. Together
+ * they are right to a relative 4e-15 however small the angle, and give 0 where both are 0. */
+struct split_angle {
+    vec octant;  /* a multiple of 45 degrees */
+    vec tangent; /* of what is left, within 22.5 degrees of it */
+};
+
+static inline struct split_angle split_angle(vec y, vec x)
 {
-    vec low = vmin(y, vabs(x)), high = vmax(y, vabs(x));
-    mask past_eighth = low > high * 0.41421356237309503;
-    vec t = (low - keep(past_eighth, high)) / (high + keep(past_eighth, low) + 1e-300), t2 = t * t;
-    const double series[] = {0.05167148463122285, -0.06550456124246704, 0.07680982329869114,
-                             -0.0909025108863261, 0.11111089443558947,  -0.14285713926033242,
-                             0.19999999997687926, -0.3333333333333086};
-    vec sum = splat(-0.02720728783910493);
-    for (int i = 0; i < 8; i++)
-        sum = vfma(sum, t2, splat(series[i]));
-    vec angle = vfma(sum, t * t2, t) + keep(past_eighth, splat(PI / 4));
-    angle = choose(y > low, PI / 2 - angle, angle);
-    return choose(x < 0.0, PI - angle, angle);
+    const double tan_22 = 0.41421356237309503;
+    vec ahead = vabs(x);
+    mask rising = y > ahead * tan_22, steep = y * tan_22 > ahead;
+    vec above = keep(~steep, y) - keep(rising, ahead), below = keep(~steep, ahead) + keep(rising, y);
+    vec octant = keep(rising, splat(PI / 4)) + keep(steep, splat(PI / 4));
+    mask behind = x < 0.0;
+    return (struct split_angle){choose(behind, PI - octant, octant),
+                                choose(behind, -above, above) / (below + 1e-300)};
+}
+
+static inline vec whole_angle(struct split_angle angle)
+{
+    const double series[] = {-0.3333333333333086,  0.19999999997687926, -0.14285713926033242,
+                             0.11111089443558947,  -0.0909025108863261, 0.07680982329869114,
+                             -0.06550456124246704, 0.05167148463122285, -0.02720728783910493};
+    vec t = angle.tangent, t2 = t * t, t4 = t2 * t2, sum = splat(series[8]);
+    for (int i = 6; i >= 0; i -= 2)
+        sum = vfma(sum, t4, vfma(splat(series[i + 1]), t2, splat(series[i])));
+    return vfma(sum, t * t2, t + angle.octant);
 }
 
 /* e^x to about 1e-15, for x up to 700. Stops falling at e^-300, so that its square is still a

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike
 from edge.errors import InputError
 from edge.features import measure
 from edge.files.disk import StrPath
-from edge.kernels.isometric import catalogue
 from edge.kernels.reach import ldlj, sparc
 from edge.protocols import load_protocol
 from edge.trial import HAND, SENSORS, Measurement, Side, Signal, Trial
@@ -61,16 +59,9 @@ def isometric_features(
     `time_s` is one clock for all sensors, or one for each.
     """
     wanted = None if only is None else frozenset(only)
-    if wanted and (unknown := wanted - _catalogue_names()):
-        raise InputError(f"there is no feature named {min(unknown)}")
     if unknown := frozenset(sensors.keys() - SENSORS):
         raise InputError(f"{min(unknown)} is not one of the sensors: {', '.join(SENSORS)}")
     clocks = time_s if isinstance(time_s, Mapping) else dict.fromkeys(sensors, time_s)
     signals = {name: _signal(clocks.get(name, ()), values) for name, values in sensors.items()}
     trial = Trial(signals, cue_s=cue_s, side=_checked(side), rests=rest)
     return measure(trial, load_protocol(os.fspath(protocol)), wanted)
-
-
-@cache
-def _catalogue_names() -> frozenset[str]:
-    return frozenset(catalogue())

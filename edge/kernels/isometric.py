@@ -47,6 +47,8 @@ class _Selection(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _select(present: frozenset[str], wanted: frozenset[str] | None) -> _Selection:
+    if wanted and (unknown := wanted.difference(catalogue())):
+        raise InputError(f"there is no feature named {min(unknown)}")
     owners = {*present, *(f"{a}+{b}" for a, b in product(present, present))}
     chosen = {
         name: place

@@ -30,6 +30,23 @@ static enum rn_status refuse_effort(struct rn_isometric *out, enum rn_status why
     return why;
 }
 
+static bool exceeds_limits(const struct rn_sensor *s)
+{
+    enum { PERIOD = 12 }; /* whole rows, and whole vectors */
+    double limit[PERIOD];
+    for (int i = 0; i < PERIOD; i++)
+        limit[i] = i % RN_AXES < 3 ? s->max_force_n : s->max_torque_nm;
+    size_t at = 0, count = s->n * RN_AXES;
+    mask over = {0};
+    for (; at + PERIOD <= count; at += PERIOD)
+        for (int i = 0; i < PERIOD; i += LANES)
+            over |= vabs(load(s->values + at + i)) > load(limit + i);
+    bool any = total(keep(over, splat(1.0))) > 0;
+    for (; at < count; at++)
+        any |= fabs(s->values[at]) > limit[at % PERIOD];
+    return any;
+}
+
 static enum rn_status check_sensor(const struct rn_isometric_setup *setup, size_t number,
                                    struct rn_isometric *out)
 {
@@ -37,12 +54,12 @@ static enum rn_status check_sensor(const struct rn_isometric_setup *setup, size_
     size_t stall = first_stall(s->time_s, s->n);
     if (stall < s->n)
         return refuse_effort(out, RN_BAD_TIME, number, 0, s->time_s[stall - 1], 0.0);
-    for (size_t i = 0; i < s->n; i++)
-        for (size_t axis = 0; axis < RN_AXES; axis++) {
-            double size = fabs(s->values[i * RN_AXES + axis]);
-            if (size > (axis < 3 ? s->max_force_n : s->max_torque_nm) && isfinite(size))
-                return refuse_effort(out, RN_TOO_STRONG, number, axis, s->time_s[i], size);
-        }
+    bool suspect = exceeds_limits(s);
+    for (size_t i = 0; i < s->n * RN_AXES && suspect; i++) {
+        double size = fabs(s->values[i]), limit = i % RN_AXES < 3 ? s->max_force_n : s->max_torque_nm;
+        if (size > limit && isfinite(size))
+            return refuse_effort(out, RN_TOO_STRONG, number, i % RN_AXES, s->time_s[i / RN_AXES], size);
+    }
     for (size_t axis = 0; axis < RN_AXES; axis++) {
         struct rn_channel_check *check = &out->channel[number][axis];
         *check = (struct rn_channel_check){s->n ? s->fault[axis] : RN_MISSING_CHANNEL, NAN};

@@ -20,9 +20,10 @@ static void level(struct wrench *rows, size_t m, size_t rest, bool left, bool so
     for (size_t i = 0; !sound && i < 8 * m; i++)
         cells[i] = isfinite(cells[i]) ? cells[i] : 0.0;
     struct wrench mean = {0};
+    double share = rest ? 1.0 / rest : 0.0;
     for (size_t k = 0; k < rest; k++) {
-        mean.force += rows[k].force / (double)rest;
-        mean.torque += rows[k].torque / (double)rest;
+        mean.force += rows[k].force * share;
+        mean.torque += rows[k].torque * share;
     }
     double flip = left ? -1.0 : 1.0;
     for (size_t k = 0; k < m; k++) {

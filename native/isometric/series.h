@@ -50,19 +50,25 @@ static struct vectors in_plane(struct vectors v, int plane)
  * The arctangent of cross over dot product stays accurate where an arccosine would not. */
 static inline void angles_between(struct vectors a, struct vectors b, size_t stride, vec *angle)
 {
-    if (!a.z) {
-        for (size_t t = 0, u = 0; t < a.n; t++, u += stride)
-            angle[t] = vangle(vabs(a.x[t] * b.y[u] - a.y[t] * b.x[u]),
-                              vfma(a.x[t], b.x[u], a.y[t] * b.y[u]));
-        return;
+    enum { BLOCK = 64 };
+    for (size_t from = 0; from < a.n; from += BLOCK) {
+        struct split_angle part[BLOCK];
+        size_t count = a.n - from < BLOCK ? a.n - from : BLOCK;
+        for (size_t t = from, u = from * stride; t < from + count; t++, u += stride) {
+            vec k = a.x[t] * b.y[u] - a.y[t] * b.x[u], dot = vfma(a.x[t], b.x[u], a.y[t] * b.y[u]);
+            if (a.z) {
+                vec i = a.y[t] * b.z[u] - a.z[t] * b.y[u], j = a.z[t] * b.x[u] - a.x[t] * b.z[u];
+                k = vsqrt(vfma(i, i, vfma(j, j, k * k)));
+                dot = vfma(a.z[t], b.z[u], dot);
+            }
+            angle[t] = vabs(k);
+            part[t - from].tangent = dot;
+        }
+        for (size_t i = 0; i < count; i++)
+            part[i] = split_angle(angle[from + i], part[i].tangent);
+        for (size_t i = 0; i < count; i++)
+            angle[from + i] = whole_angle(part[i]);
     }
-    for (size_t t = 0, u = 0; t < a.n; t++, u += stride) {
-        vec i = a.y[t] * b.z[u] - a.z[t] * b.y[u], j = a.z[t] * b.x[u] - a.x[t] * b.z[u];
-        vec k = a.x[t] * b.y[u] - a.y[t] * b.x[u];
-        angle[t] = vsqrt(vfma(i, i, vfma(j, j, k * k)));
-    }
-    for (size_t t = 0, u = 0; t < a.n; t++, u += stride)
-        angle[t] = vangle(angle[t], vfma(a.x[t], b.x[u], vfma(a.y[t], b.y[u], a.z[t] * b.z[u])));
 }
 
 /* Returns the lanes whose mean vector has a direction. */

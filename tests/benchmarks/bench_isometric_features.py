@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 import rehabnode
+from edge.trial import SENSORS
 from tests.benchmarks.timing import side_by_side
 from tests.reference import isometric as reference
 from tests.reference import isometric_libraries as libraries
@@ -32,6 +33,12 @@ def _per_trial(trials, ours=rehabnode.isometric_features, baseline=reference.fea
     return [seconds / len(trials) for seconds in times_s]
 
 
+def _of_families(trials, families):
+    only = frozenset(name for family in families for name in reference.names(SENSORS)[family])
+    ours = partial(rehabnode.isometric_features, only=only)
+    return np.array(_per_trial(trials, ours, partial(reference.features, families=families)))
+
+
 def _at_1khz(time_s, sensors):
     rng = np.random.default_rng(0)
     fast = {name: rows.repeat(10, 0) for name, rows in sensors.items()}
@@ -42,10 +49,11 @@ def _at_1khz(time_s, sensors):
 def run():
     trials = [simulated_effort(seed, severity=seed / 10) for seed in range(10)]
     yield "", _per_trial(trials)
-    # Each family by itself, with its share of checking, resampling and finding the onset.
-    for family, names in reference.names(tuple(trials[0][1])).items():
-        ours = partial(rehabnode.isometric_features, only=frozenset(names))
-        yield family, _per_trial(trials, ours, partial(reference.features, families=[family]))
+    # What each family adds to checking, resampling and finding the onset, which all share.
+    shared_s = _of_families(trials, ())
+    yield "preparation", shared_s
+    for family in reference.names(SENSORS):
+        yield family, (_of_families(trials, [family]) - shared_s).tolist()
     yield "sampled_at_1khz", _per_trial([_at_1khz(*trial) for trial in trials[:3]])
     yield "50_s_trial", _per_trial([simulated_effort(duration_s=50)])
     both = (
