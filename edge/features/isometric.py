@@ -31,7 +31,7 @@ _REFUSALS = {
     "too_strong": "{channel} is {size:.4g} at {at_s:.3f} s, which no person could do. "
     "Is the unit wrong, such as N mm in a N m column?",
     "gap": "{channel} lost samples at {at_s:.3f} s, so the onset cannot be placed",
-    "no_rest": "the force is not at rest before the cue, and no effort stands out from it. "
+    "no_rest": "the force is not at rest before the cue, so it has no baseline. "
     "If the file has no rest, say `rest: false` in a column map",
     "no_effort": "no effort: the force never rose {size:.2g} N above its resting level",
 }

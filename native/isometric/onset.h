@@ -6,7 +6,8 @@
 #define ONSET_SDS 5.0
 enum { ONSET_SAMPLES = 5 };
 
-/* A threshold this many times the floor is the rest's own doing, and could hide a real effort. */
+/* A rest that raises the threshold to this many floors could hide a real effort. If it is not just
+ * noisy but moving, its mean is no baseline either. */
 #define RESTLESS_FLOORS 4.0
 
 static inline double magnitude_of(quad v) { return sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]); }
@@ -40,12 +41,17 @@ static void level(struct wrench *rows, size_t m, size_t rest, bool left, bool so
 static enum rn_status find_onset(const double *effort_n, size_t m, size_t rest, double floor_n,
                                  size_t *onset, double *threshold_n)
 {
-    double mean = 0.0, variance = 0.0;
+    double mean = 0.0, variance = 0.0, roughness = 0.0;
     for (size_t k = 0; k < rest; k++)
         mean += effort_n[k] / rest;
     for (size_t k = 0; k < rest; k++)
         variance += (effort_n[k] - mean) * (effort_n[k] - mean) / rest;
     *threshold_n = greater(ONSET_SDS * sqrt(variance), floor_n);
+    for (size_t k = 1; k < rest; k++)
+        roughness += (effort_n[k] - effort_n[k - 1]) * (effort_n[k] - effort_n[k - 1]) / rest;
+    bool restless = *threshold_n > RESTLESS_FLOORS * floor_n;
+    if (restless && roughness < variance / 2)
+        return RN_NO_REST;
     for (size_t k = rest, above = 0; k < m; k++) {
         above = effort_n[k] > mean + *threshold_n ? above + 1 : 0;
         if (above == ONSET_SAMPLES) {
@@ -53,5 +59,5 @@ static enum rn_status find_onset(const double *effort_n, size_t m, size_t rest, 
             return RN_OK;
         }
     }
-    return *threshold_n > RESTLESS_FLOORS * floor_n ? RN_NO_REST : RN_NO_EFFORT;
+    return restless ? RN_NO_REST : RN_NO_EFFORT;
 }
