@@ -1,80 +1,129 @@
-"""A cohort as a table of features, with who was left out of it and why."""
+"""A cohort as a table of features, checked before any long work, with who was left out and why."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from edge.errors import InputError, naming
-from edge.features import reach
-from edge.features.from_files import FileOptions, Setting, common_setting, measure_file
-from edge.files.cohort import Visit, read_cohort
-from edge.scoring.inputs import Withheld
-from edge.scoring.rules import check_ability, count_trials
+from calibration.learning.selection import MAX_MISSING
+from edge.errors import InputError
+from edge.features.from_files import Setting
+from edge.files.cohort import Visit
 from edge.trial import Floats
 
 MIN_SUBJECTS = 5
+MAX_VISITS = 2000
+
+
+def in_order(visit: Visit) -> tuple[object, ...]:
+    """By subject and side, then by day, then by the numbers in the visit's label."""
+    numbers = [float(number) for number in re.findall(r"\d+", visit.visit or "")]
+    counted = numbers if re.fullmatch(r"[A-Za-z _]*\d[\d./ -]*", visit.visit or "") else []
+    day = np.inf if visit.day is None else visit.day
+    return visit.subject, visit.side or "", day, counted, visit.line
+
+
+def trains_on(visit: Visit) -> bool:
+    """Patients train a model with their affected arm only."""
+    return (
+        visit.group == "control"
+        or visit.affected_side is None
+        or visit.side in (None, visit.affected_side)
+    )
+
+
+def check_visits(visits: Sequence[Visit]) -> None:
+    if len(visits) > MAX_VISITS:
+        raise InputError(f"there are {len(visits)} assessments; the limit is {MAX_VISITS}")
+    first: dict[str, Visit] = {}
+    for visit in visits:
+        if visit.group is None:
+            raise InputError(f"line {visit.line} has no `group`; give control or stroke")
+        if (other := first.setdefault(visit.subject, visit)).group != visit.group:
+            raise InputError(
+                f"subject {visit.subject} is in both groups, on lines {other.line} and {visit.line}"
+            )
+    counts = Counter(visit.group for visit in first.values())
+    for group in ("control", "stroke"):
+        if counts[group] < MIN_SUBJECTS:
+            problem = "too few subjects" if counts[group] else "one class only"
+            raise InputError(
+                f"{problem}: {counts[group]} usable {group} subjects, and training needs "
+                f"{MIN_SUBJECTS} in each group"
+            )
 
 
 @dataclass
 class Dataset:
     visits: list[Visit]
-    values: Floats  # a row for each visit
-    setting: Setting
-    synthetic: bool
-    min_valid_trials: int
-    left_out: dict[str, str]
+    names: list[str]
+    values: Floats  # a row for each visit, with NaN where missing
+    setting: Setting | None  # None where the features are not ours
+    synthetic: bool = False
+    min_valid_trials: int = 1
+    onset_sensors: tuple[str, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    dropped: dict[str, list[str]] = field(default_factory=dict)  # features, by reason
+    reaches: list[Floats] | None = None  # each visit's, a row each, with all reach features
 
-    @property
+    @cached_property
     def is_control(self) -> np.ndarray:
         return np.array([visit.group == "control" for visit in self.visits])
 
+    @cached_property
+    def subject(self) -> np.ndarray:
+        return np.unique([visit.subject for visit in self.visits], return_inverse=True)[1]
 
-def _check_groups(visits: Sequence[Visit]) -> None:
-    for group in ("control", "stroke"):
-        count = len({visit.subject for visit in visits if visit.group == group})
-        if count < MIN_SUBJECTS:
-            raise InputError(f"{count} usable {group} subjects; training needs {MIN_SUBJECTS}")
+    @cached_property
+    def days(self) -> Floats:
+        return np.array([visit.day for visit in self.visits], float)
 
+    def clinical_names(self) -> list[str]:
+        return list(dict.fromkeys(name for visit in self.visits for name in visit.clinical))
 
-def load_dataset(path: Path, names: Sequence[str], options: FileOptions) -> Dataset:
-    """Takes each subject's first visit, and a patient's affected arm."""
-    first: dict[str, Visit] = {}
-    for visit in sorted(read_cohort(path), key=lambda visit: (visit.day or 0, visit.line)):
-        if visit.group is None:
-            raise InputError(f"{path}: line {visit.line} has no `group`")
-        if (
-            visit.group == "control"
-            or None in (visit.side, visit.affected_side)
-            or (visit.side == visit.affected_side)
-        ):
-            first.setdefault(visit.subject, visit)
-    with naming(path):
-        _check_groups(list(first.values()))
-        files = {
-            s: [measure_file(file, v.side, options) for file in v.trials] for s, v in first.items()
-        }
-        every_file = [file for measured in files.values() for file in measured]
-        setting = common_setting(every_file)
-        if setting is None:
-            raise InputError("none of the trial files can be read")
-        visits, rows, valid_counts, left_out = [], [], [], {}
-        for subject, visit in first.items():
-            trials = [file.measurement for file in files[subject]]
-            counts = count_trials(trials)
-            features = reach.combine([trial for trial in trials if trial.valid], names)
-            try:
-                check_ability(counts, setting.protocol)
-                if None in features.values():
-                    raise Withheld("a feature is missing")
-            except Withheld as why:
-                left_out[visit.label()] = str(why)
-                continue
-            visits.append(visit)
-            rows.append(list(features.values()))
-            valid_counts.append(counts.valid)
-        _check_groups(visits)
-    synthetic = any(v.synthetic for v in visits) or any(f.origin == "emulated" for f in every_file)
-    needed = min(getattr(setting.protocol, "min_valid_trials", 1), *valid_counts)
-    return Dataset(visits, np.array(rows), setting, synthetic, needed, left_out)
+    def scores(self, name: str) -> Floats:
+        return np.array([visit.clinical.get(name, np.nan) for visit in self.visits])
+
+    def drop(self, why: str, columns: np.ndarray) -> None:
+        """`columns` is a mask."""
+        if columns.any():
+            names = np.array(self.names, object)
+            self.dropped.setdefault(why, []).extend(names[columns])
+            self.names, self.values = names[~columns].tolist(), self.values[:, ~columns]
+
+    def tidy(self) -> None:
+        """Puts the visits in order, and drops the rows and features that cannot be used."""
+        empty = np.isnan(self.values).all(axis=1)
+        kept = []
+        for row, visit in enumerate(self.visits):
+            if not trains_on(visit):
+                self.left_out[visit.label()] = "it is the unaffected arm"
+            elif empty[row]:
+                self.left_out.setdefault(visit.label(), "it has no features")
+            else:
+                kept.append(row)
+        kept.sort(key=lambda row: in_order(self.visits[row]))
+        if kept != list(range(len(self.visits))):
+            self.visits, self.values = [self.visits[row] for row in kept], self.values[kept]
+            self.reaches = self.reaches and [self.reaches[row] for row in kept]
+        try:
+            check_visits(self.visits)
+        except InputError as error:
+            reasons = "".join(
+                f"; left out {who}: {why}" for who, why in [*self.left_out.items()][:3]
+            )
+            raise InputError(f"{error}{reasons}") from None
+        self.drop("mostly missing", np.isnan(self.values).mean(axis=0) > 0.5)
+        self.drop("constant", np.nanmin(self.values, axis=0) == np.nanmax(self.values, axis=0))
+        self.drop("often missing", np.isnan(self.values).mean(axis=0) > MAX_MISSING)
+        if not self.names:
+            raise InputError(f"no feature is usable: {'; '.join(self.dropped_lines())}")
+
+    def dropped_lines(self) -> list[str]:
+        return [
+            f"{why}: {', '.join(names[:12])}" + (f" and {len(names) - 12} more" * (len(names) > 12))
+            for why, names in self.dropped.items()
+        ]

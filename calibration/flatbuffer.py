@@ -55,15 +55,16 @@ class Graph:
         inputs = [x if isinstance(x, Tensor) else self.constant(x) for x in operands]
         return self._apply(operator, inputs, np.broadcast_shapes(*(x.shape for x in inputs)))
 
-    def reduce(self, operator: str, tensor: Tensor, axis: int) -> Tensor:
-        """Keeps the axis, with length 1."""
-        shape = [1 if i == axis else length for i, length in enumerate(tensor.shape)]
-        return self._apply(operator, [tensor, self.constant(axis, "<i4")], shape)
+    def reduce(self, operator: str, tensor: Tensor, *axes: int) -> Tensor:
+        """Keeps the axes, with length 1."""
+        shape = [1 if i in axes else length for i, length in enumerate(tensor.shape)]
+        return self._apply(operator, [tensor, self.constant(axes, "<i4")], shape)
 
-    def to_bytes(self, input_: Tensor, outputs: dict[str, Tensor], metadata: bytes) -> bytes:
+    def to_bytes(
+        self, inputs: dict[str, Tensor], outputs: dict[str, Tensor], metadata: bytes
+    ) -> bytes:
         writer = _Writer()
-        names = {tensor.number: name for name, tensor in outputs.items()}
-        names[input_.number] = "standardised"
+        names = {tensor.number: name for name, tensor in (inputs | outputs).items()}
         buffers, tensors = [writer.buffer(b"")], []  # buffer 0 means "no data"
         for number, (shape, data) in enumerate(self._tensors):
             if data is not None:
@@ -83,7 +84,7 @@ class Graph:
         subgraph = writer.table(
             "SubGraph",
             Tensors=writer.tables(tensors),
-            Inputs=writer.integers([input_.number]),
+            Inputs=writer.integers([tensor.number for tensor in inputs.values()]),
             Outputs=writer.integers([tensor.number for tensor in outputs.values()]),
             Operators=writer.tables([writer.step(s, operators) for s in self._steps]),
         )

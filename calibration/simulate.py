@@ -10,6 +10,7 @@ from edge.emulator import efforts, reaching
 from edge.emulator.people import Person
 from edge.errors import InputError, naming
 from edge.files.cohort import write_cohort
+from edge.files.table import number_lines
 from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.trial import AXES, SENSORS, Floats
 
@@ -44,9 +45,8 @@ def _effort_columns(
 
 
 def _write_trial(path: Path, columns: dict[str, Floats]) -> None:
-    values = np.column_stack(list(columns.values()))
-    row = ",".join(["%.6f"] * len(columns)) + "\n"
-    path.write_text(",".join(columns) + "\n" + row * len(values) % tuple(values.ravel().tolist()))
+    rows = number_lines(np.column_stack(list(columns.values())).round(6))
+    path.write_text(",".join(columns) + "\n" + rows)
 
 
 def _people(controls: int, patients: int, seed: int) -> Iterator[tuple[str, Person]]:

@@ -1,136 +1,215 @@
-"""Trains a Gaussian KDE posterior on a fixed handful of features."""
+"""From a dataset to a model, with the figures that say how far to trust it."""
 
-import html
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
+from scipy.special import expit
 
-from calibration.dataset import Dataset, load_dataset
-from calibration.flatbuffer import Graph
-from edge.errors import naming
-from edge.features import reach
-from edge.features.from_files import FileOptions
-from edge.files.disk import write_durably
-from edge.scoring.model import Description, Input, Support, metadata_buffer, seal
-from edge.trial import Floats
+from calibration import clinical, export
+from calibration.confounds import Confound, find_confounds
+from calibration.dataset import Dataset, check_visits
+from calibration.learning import recipes, selection
+from calibration.learning.figures import Figures, beats_chance, figures_of
+from calibration.learning.nested import Validated, Workers, validate, workers
+from calibration.learning.recipes import Recipe
+from calibration.learning.table import FeatureTable, Sample
+from edge.errors import InputError
+from edge.features import VERSIONS
+from edge.kernels.learning import CLASSIFIERS
+from edge.protocols import IsometricProtocol
+from edge.scoring.description import POSTERIOR, TABLE_FEATURES, Description, Estimator, Probability
+from edge.trial import FILES_RIG
 
-LOGGED = np.array([name not in ("sparc", "ldlj_4hz") for name in reach.HEADLINE])
-BANDWIDTHS = np.geomspace(0.1, 3, 30)
-
-
-class Kde(NamedTuple):
-    centre: Floats
-    scale: Floats
-    points: Floats
-    is_control: np.ndarray
-    bandwidths: Floats  # of controls and of patients
-
-    def log_ratio(self, values: Floats) -> Floats:
-        squared = cdist((values - self.centre) / self.scale, self.points, "sqeuclidean")
-        control, stroke = (
-            logsumexp(-squared[:, members] / (2 * width**2), axis=1)
-            - np.log(members.sum() * width ** len(self.centre))
-            for members, width in zip(
-                (self.is_control, ~self.is_control), self.bandwidths, strict=True
-            )
-        )
-        return np.asarray(control - stroke)
+MAX_TABLE_POOL = 3000
 
 
-def _bandwidth(points: Floats) -> float:
-    squared = cdist(points, points, "sqeuclidean") + np.diag(np.full(len(points), np.inf))
-    fits = logsumexp(-squared / (2 * BANDWIDTHS[:, None, None] ** 2), axis=2).mean(axis=1)
-    return float(BANDWIDTHS[np.argmax(fits - points.shape[1] * np.log(BANDWIDTHS))])
+class Choices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    recipe: Literal["default", "paper"] = "default"
+    filter: selection.Filter | None = None
+    classifier: Literal["kde", "lssvm"] | None = None
+    features: tuple[str, ...] = ()
+    impaired_below: tuple[str, float] | None = None  # a clinical score's name, and a threshold
+    prior: Probability = 0.5
+    seed: int = 0
 
 
-def fit_kde(values: Floats, is_control: np.ndarray) -> Kde:
-    centre, scale = values.mean(axis=0), np.maximum(values.std(axis=0), 1e-12)
-    points = (values - centre) / scale
-    bandwidths = np.array([_bandwidth(points[is_control]), _bandwidth(points[~is_control])])
-    return Kde(centre, scale, points, is_control, bandwidths)
+class Needs(msgspec.Struct):
+    sensors: list[str]
+    tasks: dict[str, int]  # and their attempts
 
 
-def _auc(controls: Floats, patients: Floats) -> float:
-    return float(np.mean(np.sign(controls[:, None] - patients) + 1) / 2)
+class Summary(msgspec.Struct, kw_only=True):
+    """What `train --json` prints."""
+
+    selected: list[str]
+    exported: bool
+    why_not: str | None
+    method: str
+    subjects: dict[str, int]
+    nested: Figures
+    apparent: Figures
+    baseline: Figures
+    scored: float  # the share of held-out subjects who had its features and were within its support
+    by_subset_size: dict[str, list[float]]
+    clinical: dict[str, clinical.Clinical]
+    smallest_real_difference: float | None  # of p_normal
+    confounds: dict[str, Confound]
+    needs: Needs | None
+    synthetic: bool
+    left_out: dict[str, str]
+    dropped: dict[str, list[str]]
+    model: str | None = None
 
 
-def _figures(log_ratio: Floats, is_control: np.ndarray) -> dict[str, float]:
-    controls, patients = log_ratio[is_control], log_ratio[~is_control]
-    accuracy = (np.mean(controls > 0) + np.mean(patients <= 0)) / 2
-    return {"accuracy": float(accuracy), "auc": _auc(controls, patients)}
+@dataclass
+class Training:
+    summary: Summary
+    data: Dataset
+    choices: Choices
+    posterior: Validated
+    estimates: dict[str, clinical.Estimated] = field(repr=False)
+    model_bytes: bytes | None = field(repr=False)
+    short_protocol: IsometricProtocol | None
 
 
-def _export(kde: Kde, data: Dataset) -> bytes:
-    squared = cdist(kde.points, kde.points) + np.diag(np.full(len(kde.points), np.inf))
-    control_centre = kde.points[kde.is_control].mean(axis=0)
-    axis = kde.points[~kde.is_control].mean(axis=0) - control_centre
-    axis /= np.linalg.norm(axis)
-    worst = ((kde.points - control_centre) @ axis).max()
-    controls = np.quantile(data.values[kde.is_control], np.linspace(0, 1, 11), axis=0).T.tolist()
-    inputs = zip(
-        reach.HEADLINE,
-        LOGGED.tolist(),
-        kde.centre.tolist(),
-        kde.scale.tolist(),
-        controls,
-        strict=True,
+def _class_rows(data: Dataset, impaired_below: tuple[str, float] | None) -> np.ndarray:
+    """Controls' visits, and the visits at which patients had clearly not recovered."""
+    if impaired_below is None:
+        first = np.zeros(len(data.visits), bool)
+        first[np.unique(data.subject, return_index=True)[1]] = True
+        return np.flatnonzero(data.is_control | first)
+    name, threshold = impaired_below
+    if name not in data.clinical_names():
+        raise InputError(f"`impaired_below`: the cohort has no `clinical_{name}`")
+    rows = np.flatnonzero(data.is_control | (data.scores(name) < threshold))
+    check_visits([data.visits[row] for row in rows])
+    return rows
+
+
+def _recipe(choices: Choices, data: Dataset) -> Recipe:
+    names = data.names
+    if unknown := set(choices.features).difference(names):
+        raise InputError(f"`features`: the cohort has no usable feature named {min(unknown)}")
+    fixed = tuple(map(names.index, dict.fromkeys(choices.features)))
+    compact = data.setting is not None and isinstance(data.setting.protocol, IsometricProtocol)
+    return Recipe(choices.recipe, choices.filter, choices.classifier, fixed, compact)
+
+
+def _by_subset_size(sample: Sample, recipe: Recipe, crew: Workers) -> dict[str, list[float]]:
+    """The paper's table 1, by its own procedure: so these figures are apparent ones."""
+    whole = recipe.name == "paper"
+    single = sample.one_row_each(None if whole else recipes.MAX_SEARCH_SUBJECTS)
+    pool = (
+        np.array(recipe.fixed)
+        if recipe.fixed
+        else recipes.paper_pool(single, recipe.filter, crew.rng)
     )
-    description = Description(
-        feature_set="reach",
-        feature_version=reach.VERSION,
-        rig=data.setting.rig,
-        protocol=data.setting.protocol.name,
-        settings=data.setting.protocol.measurement_settings(),
+
+    def search(classifier: Any, _: np.random.Generator) -> list[float]:
+        candidates = pool if whole else pool[:MAX_TABLE_POOL]
+        return selection.forward_search(
+            single, candidates, classifier, as_paper=True, to_the_end=True
+        ).accuracy
+
+    found = crew.run("table", [partial(search, classifier) for classifier in CLASSIFIERS[::-1]])
+    return dict(zip(CLASSIFIERS, found[::-1], strict=True))
+
+
+def _posterior_difference(data: Dataset, posterior: Validated) -> float | None:
+    scores, tolerance = None, 0.0
+    for name in data.clinical_names()[:1]:
+        scores = data.scores(name)
+        tolerance = clinical.UNCHANGED * np.ptp(clinical.scale_of(name, scores))
+    pairs = clinical.stable_pairs(data.visits, scores, tolerance)
+    return clinical.smallest_real_difference(expit(posterior.held_out[0]), pairs, data.subject)
+
+
+def _describe(data: Dataset, summary: Summary, prior: float, **parts: Any) -> Description:
+    protocol = data.setting.protocol if data.setting else None
+    return Description(
+        feature_set=protocol.feature_set if protocol else TABLE_FEATURES,
+        feature_version=VERSIONS[protocol.feature_set] if protocol else 0,
+        rig=data.setting.rig if data.setting else FILES_RIG,
+        protocol=protocol.name if protocol else "none",
+        settings=protocol.measurement_settings() if protocol else {},
         synthetic=data.synthetic,
         min_valid_trials=data.min_valid_trials,
-        inputs=tuple(Input(*fields) for fields in inputs),
-        support=Support(
-            float(squared.min(axis=1).max()), control_centre.tolist(), axis.tolist(), float(worst)
+        onset_sensors=data.onset_sensors,
+        prior=prior,
+        cautions=tuple(
+            f"confounded: {name} alone told the model's groups apart (AUC {c.auc:.2f})"
+            for name, c in summary.confounds.items()
+            if c.flagged
         ),
+        figures={
+            "auc": round(summary.nested.auc, 3),
+            "accuracy": round(summary.nested.accuracy, 3),
+        },
+        smallest_real_difference=summary.smallest_real_difference,
+        **parts,
     )
-    order = np.random.default_rng(0).permutation(len(kde.points))
-    members = np.column_stack([kde.is_control, ~kde.is_control])[order]
-    offsets = -np.log(members.sum(axis=0) * kde.bandwidths ** len(kde.centre))
-    graph = Graph()
-    x = graph.input(1, len(kde.centre))
-    squared_ = graph.reduce("SUM", graph.each("SQUARED_DIFFERENCE", kde.points[order], x), 1)
-    logs = graph.each("MUL", squared_, -0.5 / kde.bandwidths**2)
-    logs = graph.each("ADD", logs, np.where(members, offsets, -1e30))
-    top = graph.reduce("REDUCE_MAX", logs, 0)
-    total = graph.reduce("SUM", graph.each("EXP", graph.each("SUB", logs, top)), 0)
-    outputs = {
-        "log_density": graph.each("ADD", graph.each("LOG", total), top),
-        "nearest_squared": graph.reduce("REDUCE_MIN", squared_, 0),
-    }
-    return seal(graph.to_bytes(x, outputs, metadata_buffer(description)))
 
 
-def train(cohort: Path, out: Path, options: FileOptions) -> dict[str, Any]:
-    data = load_dataset(cohort, reach.HEADLINE, options)
-    values, is_control = data.values.copy(), data.is_control
-    values[:, LOGGED] = np.log(values[:, LOGGED])
-    held_out = np.concatenate(
-        [
-            fit_kde(np.delete(values, row, 0), np.delete(is_control, row)).log_ratio(values[[row]])
-            for row in range(len(values))
-        ]
+def _export(training: Training, rng: np.random.Generator) -> None:
+    data, summary = training.data, training.summary
+    predictors, estimators = {POSTERIOR: training.posterior.predictor}, {}
+    for name, estimated in training.estimates.items():
+        if estimated.validated and estimated.interval:
+            predictor = predictors[f"estimate.{name}"] = estimated.validated.predictor
+            difference = estimated.figures.smallest_real_difference
+            estimators[name] = Estimator(
+                export.head_of(predictor, data.names), estimated.interval, difference
+            )
+    head = export.head_of(predictors[POSTERIOR], data.names)
+    description = _describe(
+        data, summary, training.choices.prior, posterior=head, estimators=estimators
     )
-    kde, rng = fit_kde(values, is_control), np.random.default_rng(0)
-    groups = held_out[is_control], held_out[~is_control]
-    resampled = [_auc(*(rng.choice(group, len(group)) for group in groups)) for _ in range(1000)]
-    summary = {
-        "selected": list(reach.HEADLINE),
-        "exported": bool(np.quantile(resampled, 0.025) > 0.5),
-        "nested": _figures(held_out, is_control),
-        "apparent": _figures(kde.log_ratio(values), is_control),
-        "left_out": data.left_out,
-    }
-    with naming(out):
-        out.mkdir(parents=True, exist_ok=True)
-        if summary["exported"]:
-            write_durably(out / "model.tflite", _export(kde, data))
-        write_durably(out / "report.html", f"<pre>{html.escape(str(summary))}</pre>".encode())
-    return summary
+    training.model_bytes = export.model_bytes(description, predictors, rng)
+    if data.setting and isinstance(data.setting.protocol, IsometricProtocol):
+        short = training.short_protocol = export.shortened(data.setting.protocol, description)
+        summary.needs = Needs(
+            [*short.sensors], {task.name: task.attempts or 0 for task in short.tasks}
+        )
+
+
+def train(data: Dataset, choices: Choices, progress: bool = False) -> Training:
+    recipe, rows = _recipe(choices, data), _class_rows(data, choices.impaired_below)
+    with workers(choices.seed, progress) as crew:
+        sample = Sample(
+            FeatureTable(data.values, data.subject, data.is_control, crew.rng),
+            rows,
+            data.is_control[rows],
+        )
+        posterior = validate("posterior", sample, recipe, crew)
+        nested = figures_of(sample, posterior.held_out[:, rows], crew.rng)
+        exported, controls = beats_chance(sample, nested), len(set(sample[sample.target].subject))
+        estimates = {
+            name: clinical.estimate_score(name, data, posterior, recipe, crew)
+            for name in data.clinical_names()
+        }
+        summary = Summary(
+            selected=[data.names[column] for column in posterior.predictor.columns],
+            exported=exported,
+            why_not=None if exported else "its nested AUC is not clearly better than chance",
+            method=posterior.predictor.method,
+            subjects={"control": controls, "stroke": len(set(sample.subject)) - controls},
+            nested=nested,
+            apparent=figures_of(posterior.predictor.sample, posterior.predictor.apparent[None]),
+            baseline=figures_of(sample, posterior.baseline[:, rows], crew.rng),
+            scored=float(np.mean(posterior.supported[:, rows] * sample.weight)),
+            by_subset_size=_by_subset_size(sample, recipe, crew),
+            clinical={name: estimated.figures for name, estimated in estimates.items()},
+            smallest_real_difference=_posterior_difference(data, posterior),
+            confounds=find_confounds(data, sample),
+            needs=None,
+            synthetic=data.synthetic,
+            left_out=data.left_out,
+            dropped=data.dropped,
+        )
+        training = Training(summary, data, choices, posterior, estimates, None, None)
+        if exported:
+            _export(training, crew.rng)
+    return training

@@ -1,6 +1,9 @@
 /* Every vectorised kernel, gathered into a table. Included once for each instruction set, after
  * LANES, TABLE and ISA are defined; that is why the kernels are static functions in headers. */
 #include "isometric/features.h"
+#include "learning/filter.h"
+#include "learning/search.h"
+#include "learning/sorting.h"
 #include "reach/features.h"
 #include "rehabnode.h"
 
@@ -10,4 +13,7 @@ const struct rn_kernels TABLE = {
     .sparc = sparc_alone,
     .ldlj = ldlj,
     .isometric_features = isometric_features,
+    .sort_columns = sort_columns,
+    .information_filter = information_filter,
+    .score_candidates = score_candidates,
 };

@@ -44,11 +44,18 @@ size_t rn_parse_numbers(const char *text, size_t bytes, char delimiter, const ui
         if (rows++ == max_rows)
             return SIZE_MAX;
         for (size_t column = 0; column < width; column++) {
-            if (!wanted[column])
+            if (!wanted[column] && *at == '"') {
+                for (at++; *at != '"' && !ends_line(*at);)
+                    at++;
+                if (*at++ != '"')
+                    return SIZE_MAX;
+            } else if (!wanted[column])
                 while (*at != delimiter && *at != '"' && !ends_line(*at))
                     at++;
             else if (*at == delimiter || ends_line(*at))
                 *out++ = NAN;
+            else if ((at[0] | 32) == 'n' && (at[1] | 32) == 'a') /* R's NA, or NaN */
+                *out++ = NAN, at += 2 + ((at[2] | 32) == 'n');
             else if (!(at = parse_number(at, out++)))
                 return SIZE_MAX;
             if (column + 1 < width ? *at++ != delimiter : !ends_line(*at))

@@ -30,3 +30,7 @@ size_t rn_isometric_work_bytes(const struct rn_isometric_setup *setup)
 {
     return isometric_work_bytes(setup);
 }
+
+size_t rn_filter_work_bytes(size_t n) { return filter_work_bytes(n); }
+
+size_t rn_search_work_bytes(size_t n) { return search_work_bytes(n); }

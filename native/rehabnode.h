@@ -178,6 +178,43 @@ size_t rn_isometric_work_bytes(const struct rn_isometric_setup *setup);
 struct rn_channel_check rn_check_channel(const double *time_s, const double *values, size_t n,
                                          size_t stride, double from_s, double to_s);
 
+/* ---- Feature selection ---- */
+
+/* For each feature, its rows' values in rising order with NaN last, and which rows those are. */
+struct rn_sorted {
+    float *values;
+    uint16_t *order;
+    size_t features, rows;
+};
+
+/* score has a value for each row, negative for those that are left out. */
+void rn_rank_test(const struct rn_sorted *table, const float *score, double *z, uint16_t *present);
+
+struct rn_permutations {
+    const uint16_t *rows; /* count lists of n ranks: the controls' in order, then the patients' */
+    size_t count, max_beaten;
+    size_t n, controls;
+    int k; /* at most 10, and less than either class */
+};
+
+enum rn_classifier { RN_KDE, RN_KNN, RN_LSSVM };
+
+/* The KDE tries variances of 16, 8, 4, ... on standardised features. */
+enum { RN_WIDEST_VARIANCE = 16, RN_BANDWIDTHS = 12, RN_NEIGHBOURS = 5 };
+
+/* n subjects, controls first. Rows have stride values: a multiple of 8, and at least n + 8. */
+struct rn_search {
+    enum rn_classifier classifier;
+    size_t n, controls, stride;
+    size_t dims;         /* of the subset, with the candidate */
+    double width, ridge; /* the LS-SVM's kernel is exp(-squared distance / (width * dims)) */
+    const float *squared; /* n rows of squared distances in the subset; far on the diagonal */
+    const float *target, *weight;
+};
+
+size_t rn_filter_work_bytes(size_t n);
+size_t rn_search_work_bytes(size_t n);
+
 /* ---- Kernel sets ---- */
 
 /* The vectorised kernels, compiled once for each instruction set. */
@@ -195,6 +232,17 @@ struct rn_kernels {
 
     enum rn_status (*isometric_features)(const struct rn_isometric_setup *setup, void *work,
                                          size_t work_bytes, struct rn_isometric *out);
+
+    /* table has out->rows rows. Equal values keep the order in which shuffled lists their rows.
+     * It needs the filter's scratch memory. */
+    void (*sort_columns)(const double *table, const uint16_t *shuffled, struct rn_sorted *out,
+                         void *work, size_t work_bytes);
+    /* label is 1 for a control's row, 0 for a patient's and -1 for one that is left out. */
+    void (*information_filter)(const struct rn_sorted *table, const int8_t *label,
+                               const struct rn_permutations *test, void *work, size_t work_bytes,
+                               double *observed, bool *passed);
+    void (*score_candidates)(const struct rn_search *search, const float *candidates, size_t count,
+                             void *work, size_t work_bytes, double *accuracy, double *error);
 };
 
 /* The fastest set that this CPU runs, or the one that every CPU of its family runs. */

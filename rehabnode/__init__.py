@@ -8,24 +8,29 @@ from edge.errors import InputError
 
 if TYPE_CHECKING:
     from edge.scoring.model import Model
-    from rehabnode.analysis import analyse
+    from rehabnode.analysis import analyse, score
     from rehabnode.arrays import isometric_features, ldlj, reach_features, sparc
+    from rehabnode.training import cohort_of, train
 
 __all__ = [
     "InputError",
     "Model",
     "__version__",
     "analyse",
+    "cohort_of",
     "isometric_features",
     "ldlj",
     "reach_features",
+    "score",
     "sparc",
+    "train",
 ]
 
 # Loaded on first use, so that each command pays only for what it needs.
 _HOMES = {
     "Model": "edge.scoring.model",
-    "analyse": "rehabnode.analysis",
+    **dict.fromkeys(("analyse", "score"), "rehabnode.analysis"),
+    **dict.fromkeys(("cohort_of", "train"), "rehabnode.training"),
     **dict.fromkeys(("isometric_features", "ldlj", "reach_features", "sparc"), "rehabnode.arrays"),
 }
 

@@ -1,6 +1,6 @@
 """Features and scores from files: what `rehabnode analyse` does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,20 +9,22 @@ import msgspec
 
 from edge.errors import InputError
 from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
-from edge.files.cohort import Listed, Visit, is_cohort, read_cohort
+from edge.files.cohort import Cohort, Listed, is_cohort, read_cohort
 from edge.files.disk import StrPath
+from edge.files.table import column_key
 from edge.scoring.model import Model
 from edge.scoring.report import Report
 from edge.scoring.rules import count_trials, report_on
+from edge.scoring.scores import mark_model, report_on_features
 from edge.trial import Origin, Side
 
 
-class Analysis(Report, kw_only=True, omit_defaults=True):
+class Analysis(Report, kw_only=True):
     """Of one assessment. A cohort's lists all its trials, and has each visit in `assessments`."""
 
-    rig: str | None
-    protocol: str | None
-    side: Side | None
+    rig: str | None = None
+    protocol: str | None = None
+    side: Side | None = None
     origins: list[Origin] | None = None  # of the node's recordings
     subject: str | None = None
     visit: str | None = None
@@ -32,19 +34,7 @@ class Analysis(Report, kw_only=True, omit_defaults=True):
 def _without_score(files: Sequence[MeasuredFile], why: str) -> Analysis:
     trials = [file.measurement for file in files]
     return Analysis(
-        trials=trials,
-        counts=count_trials(trials),
-        features={},
-        by_task={},
-        score=None,
-        withheld=why,
-        factors=None,
-        against_controls={},
-        model=None,
-        synthetic=False,
-        rig=None,
-        protocol=None,
-        side=None,
+        trials=trials, counts=count_trials(trials), features={}, by_task={}, withheld=why
     )
 
 
@@ -70,13 +60,39 @@ def _assessment(
     )
 
 
-def _visits(paths: list[Path]) -> list[Visit] | None:
+def _cohort(paths: list[Path], mapped: bool) -> Cohort | None:
     if not paths:
         raise InputError("no files given")
-    cohorts = [path for path in paths if is_cohort(path)]
+    cohorts = [path for path in paths if is_cohort(path, or_table=not mapped)]
     if cohorts and len(paths) > 1:
         raise InputError(f"{cohorts[0]}: a cohort must be analysed by itself")
     return read_cohort(cohorts[0]) if cohorts else None
+
+
+def _loaded(model: Model | StrPath) -> Model:
+    return model if isinstance(model, Model) else Model.load(model)
+
+
+def _check_prior(prior: float | None) -> None:
+    if prior is not None and not 0 < prior < 1:
+        raise InputError(f"`prior` must be between 0 and 1, not {prior}")
+
+
+def score(
+    model: Model | StrPath, features: Mapping[str, float | None], *, prior: float | None = None
+) -> Analysis:
+    """Scores one assessment's named features. It cannot check how they were measured."""
+    _check_prior(prior)
+    return Analysis(**msgspec.structs.asdict(report_on_features(features, _loaded(model), prior)))
+
+
+def _score_table(cohort: Cohort, model: Model | None, prior: float | None) -> list[Analysis]:
+    if model is None:
+        raise InputError("this is a table of features already; give a model to score it with")
+    columns = {column_key(name): column for column, name in enumerate(cohort.names)}
+    needed = {name: columns[key] for name in model.features if (key := column_key(name)) in columns}
+    rows = cohort.values[:, [*needed.values()]].tolist()
+    return [score(model, dict(zip(needed, row, strict=True)), prior=prior) for row in rows]
 
 
 def analyse(
@@ -93,27 +109,28 @@ def analyse(
 
     A file that cannot be read gives an invalid trial with the cause, and the others go on.
     """
-    if prior is not None and not 0 < prior < 1:
-        raise InputError(f"`prior` must be between 0 and 1, not {prior}")
+    _check_prior(prior)
     if side not in (None, "left", "right"):
         raise InputError(f"`side` must be left or right, not {side!r}")
-    if not (model is None or isinstance(model, Model)):
-        model = Model.load(Path(model))
+    model = None if model is None else _loaded(model)
     options = FileOptions.load(protocol, rig, column_map)
     if model:
         options = replace(options, wanted=model.trial_features)
     paths = [Path(files)] if isinstance(files, str | PathLike) else list(map(Path, files))
-    visits = _visits(paths)
-    if visits is None:
+    cohort = _cohort(paths, column_map is not None)
+    if cohort is None:
         # A file named twice would count as two trials.
         unique = {path.resolve(): Listed(path) for path in paths}.values()
         return _assessment(next(measure_assessments([([*unique], side)], options)), model, prior)
 
-    measured = list(measure_assessments(((v.trials, v.side or side) for v in visits), options))
-    assessments = [
-        msgspec.structs.replace(_assessment(files, model, prior), subject=v.subject, visit=v.visit)
-        for v, files in zip(visits, measured, strict=True)
-    ]
+    visits, measured = cohort.visits, []
+    if cohort.names:
+        assessments = _score_table(cohort, model, prior)
+    else:
+        measured = list(measure_assessments(((v.trials, v.side or side) for v in visits), options))
+        assessments = [_assessment(files, model, prior) for files in measured]
+    for assessment, visit in zip(assessments, visits, strict=True):
+        assessment.subject, assessment.visit = visit.subject, visit.visit
     if len(assessments) == 1:
         return msgspec.structs.replace(assessments[0], assessments=assessments)
     whole = _without_score(
@@ -121,5 +138,4 @@ def analyse(
         "several_assessments: each has its own score, in `assessments`",
     )
     whole.assessments = assessments
-    whole.model, whole.synthetic = assessments[0].model, any(a.synthetic for a in assessments)
-    return whole
+    return mark_model(whole, model)

@@ -13,6 +13,7 @@ from edge.errors import InputError
 COMMANDS = (
     "demo",
     "analyse",
+    "features",
     "train",
     "simulate",
     "run",
@@ -22,7 +23,8 @@ COMMANDS = (
     "recordings",
 )
 _EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
-    ("scipy", "matplotlib", "jinja2", "tflite", "flatbuffers", "tqdm"), "calibration"
+    ("scipy", "matplotlib", "jinja2", "tflite", "flatbuffers", "threadpoolctl", "tqdm"),
+    "calibration",
 )
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rehabnode.analysis import Analysis
 
 MAX_LISTED_FEATURES = 100
+MAX_STANDINGS = 6
 SYNTHETIC = "SYNTHETIC: the model was trained on simulated people, and says nothing of real ones"
 
 
@@ -57,7 +58,7 @@ def _remarks(trials: Sequence[Measurement]) -> list[str]:
 
 
 def _trials(trials: Sequence[Measurement]) -> list[str]:
-    names = headline(max((trial.features for trial in trials), key=len))
+    names = headline(max((trial.features for trial in trials), key=len, default={}))
     rows = [
         [_label(trial), trial.outcome, *(_number(trial.features.get(n)) for n in names)]
         for trial in trials
@@ -77,14 +78,21 @@ def _verdict(report: Report) -> list[str]:
             f"Score: P(normal) = {score.p_normal:.3f}, from a prior of {score.prior:g} "
             f"(log likelihood ratio {score.log_likelihood_ratio:+.2f})"
         )
+        for name, e in score.estimates.items():
+            lines.append(
+                f"Estimate of {name}: {e.value:.3g} (90 % interval {e.low:.3g} to {e.high:.3g})"
+                if e
+                else f"No estimate of {name}. {score.estimates_withheld[name]}"
+            )
     else:
         lines.append(f"No score. {report.withheld}")
+    lines += [f"Caution: {caution}" for caution in report.cautions]
     if report.synthetic:
         lines.append(SYNTHETIC)
     if report.against_controls:
         rows = [
             [name, _number(s.value), _number(s.control_median), f"{s.control_percentile:.0f}"]
-            for name, s in report.against_controls.items()
+            for name, s in [*report.against_controls.items()][:MAX_STANDINGS]
         ]
         header = ["feature", "value", "controls' median", "percentile"]
         lines += [f"  {line}" for line in _table([header, *rows])]
@@ -114,7 +122,7 @@ def describe_analysis(analysis: "Analysis") -> str:
     if len(analysis.assessments or ()) > 1:
         return _joined(_cohort(analysis, analysis.assessments or ()))
     lines = [*_trials(analysis.trials), ""]
-    count = len(analysis.features) or max(len(trial.features) for trial in analysis.trials)
+    count = len(analysis.features) or max((len(t.features) for t in analysis.trials), default=0)
     if count > MAX_LISTED_FEATURES:
         lines += [f"{count:,} features; --json gives them all", ""]
     elif analysis.features:

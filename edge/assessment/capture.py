@@ -17,7 +17,8 @@ class Capture(typing.Protocol):
     def prepare(self, task: Task, repeat: bool) -> Place | None:
         """Starts waiting for the subject to rest. Returns where the hand must be, if anywhere."""
 
-    def cue(self) -> None: ...
+    def cue(self, number: int) -> None:
+        """The cue counts from now, or from when the device says that it shows this number."""
 
     def poll(self) -> Captured | None: ...
 

@@ -64,6 +64,7 @@ class EffortCapture:
         self._since_s: float | None = None
         self._checks = 0
         self._cue_s: float | None = None  # None while preparing
+        self._unshown: int | None = None
 
     def live(self) -> dict[str, list[float]]:
         return {
@@ -76,12 +77,16 @@ class EffortCapture:
     def add(self, source: str, samples: Samples, monotonic_s: float) -> None:
         if source in self._buffers:
             self._buffers[source].runs.append((monotonic_s, samples))
+        if source == self._essential[0] and self._cue_s is not None and self._unshown is not None:
+            shown_s = samples.shown_s(self._unshown, self._cue_s)
+            if shown_s is not None:
+                self._cue_s, self._unshown = shown_s, None
 
     def prepare(self, task: Task, repeat: bool) -> None:
         self._since_s, self._checks, self._cue_s = None, 0, None
 
-    def cue(self) -> None:
-        self._cue_s = self._now_s()
+    def cue(self, number: int) -> None:
+        self._cue_s, self._unshown = self._now_s(), number
 
     def _now_s(self) -> float:
         return float(self._lead.runs[-1][1].time_s[-1])

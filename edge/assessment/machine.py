@@ -55,7 +55,7 @@ def plan(protocol: Protocol, attempts: int | None = None) -> tuple[Step, ...]:
         Step(task, attempt)
         for attempt in rounds
         for task in protocol.tasks
-        if task.only_attempts is None or attempt in task.only_attempts
+        if attempt <= (task.attempts or attempt)
     )
 
 

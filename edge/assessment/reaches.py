@@ -23,6 +23,7 @@ class ReachCapture:
         self._watch: Watch | None = None
         self._judged_s: float | None = None
         self._cue_s: float | None = None  # None while preparing
+        self._cue_number = 0
 
     def live(self) -> dict[str, list[float]]:
         return {HAND: self._hand_m[-1].tolist()} if len(self._hand_m) else {}
@@ -38,7 +39,8 @@ class ReachCapture:
         self._start_m = task.start_m if repeat or not task.in_place else None
         return self._start_m
 
-    def cue(self) -> None:
+    def cue(self, number: int) -> None:
+        self._cue_number = number
         assert self._samples and self._judged_s is not None
         self._cue_s = float(self._samples.time_s[-1])
         until_s = self._cue_s + self._protocol.timeout_s
@@ -97,11 +99,12 @@ class ReachCapture:
         # One sample more at each end, so that a gap across either cut shows in the recording.
         first, last = np.searchsorted(self._samples.time_s, (self._judged_s - MARGIN_S, end_s))
         samples = self._samples[max(first - 1, 0) : last + 1]
+        cue_s = self._cue_s if self._task.target_m else None
         return take_of(
             [Stream(self._source, self._sensors, samples)],
             verdict,
             target_m=self._task.target_m,
-            cue_s=self._cue_s if self._task.target_m else None,
+            cue_s=cue_s and (samples.shown_s(self._cue_number, cue_s) or cue_s),
         )
 
     def _forget_before(self, time_s: float) -> None:

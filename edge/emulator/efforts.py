@@ -25,10 +25,13 @@ _SCALE = np.column_stack([np.ones(len(SENSORS)), LEVER_M]).repeat(3, axis=1)
 
 def _wander(rng: np.random.Generator, n: int, band_hz: tuple[float, float], *shape: int) -> Floats:
     """Noise of unit variance within a band of frequencies."""
-    frequency_hz = np.fft.rfftfreq(n, 1 / RATE_HZ)
+    length = max(2 ** (n - 1).bit_length(), 1024)
+    frequency_hz = np.fft.rfftfreq(length, 1 / RATE_HZ)
     gain = np.exp(-((frequency_hz / band_hz[1]) ** 2)) * (frequency_hz >= band_hz[0])
-    spectrum = np.fft.rfft(rng.standard_normal((*shape, n))) * gain / np.sqrt(np.mean(gain**2))
-    return np.moveaxis(np.fft.irfft(spectrum, n), -1, 0)
+    gain = gain[frequency_hz < 3 * band_hz[1]]
+    spectrum = rng.standard_normal((*shape, len(gain), 2)).view(complex)[..., 0]
+    noise = np.fft.irfft(spectrum * gain * (length / 2 / np.linalg.norm(gain)), length)
+    return np.moveaxis(noise[..., :n], -1, 0)
 
 
 def at_rest(person: Person, count: int, rng: np.random.Generator) -> Floats:
@@ -49,12 +52,10 @@ def effort(person: Person, task: int, duration_s: float, rng: np.random.Generato
     direction = np.random.default_rng(task).normal(0, 0.6, (count, 6)) + habit
     direction += rng.normal(0, 0.08, (count, 6)) * (1 + planning[:, None])
 
-    start_s = (
-        rng.uniform(0.25, 0.8) + 0.2 * person.severity + rng.normal(0, 0.12, count) * coordination
-    )
+    start_s = rng.uniform(0.25, 0.8) + 0.2 * person.severity
     since_s = (np.arange(n)[:, None] / RATE_HZ - start_s).clip(0)
     rise, decay = pace * rng.lognormal(0, 0.15, 2) * (4 / (1 + person.severity), 0.15)
-    plan = np.exp(-decay * since_s) - np.exp(-rise * since_s)
+    plan = np.exp(-decay * since_s) - np.exp(-rise * rng.lognormal(0, 0.4 * coordination) * since_s)
     drive = 0.1 * _wander(rng, n, (0.1, 1.2), 1) + _wander(rng, n, (0.1, 1.5), count) * (
         0.03 * steadiness + 0.12 * coordination
     )

@@ -11,7 +11,7 @@ from edge.trial import SENSORS, Floats
 
 MAX_COUNTS = 2**23 - 1
 RANGE_N = np.array([100.0, 100.0, 100.0, 300.0, 500.0, 2000.0, 800.0, 200.0])
-LONGEST_EFFORT_S = 20.0
+LONGEST_EFFORT_S = 10.0  # then the force is held
 RELEASE_S = 0.2
 MIRROR = np.array([-1, 1, 1, 1, -1, -1])
 

@@ -63,7 +63,8 @@ class Port:
             flags, counts = self._device.sample(count)
             rate_hz = self._device.rate_hz
             first = self._switched_on + self._sampled
-            frames = wire.sample_frames(first, rate_hz, flags | wire.EMULATED, counts)
+            shown = self._last_prompt.number % 256 if self._last_prompt else 0
+            frames = wire.sample_frames(first, rate_hz, flags | wire.EMULATED | shown << 8, counts)
             self._sampled += count
             self._unsent = (self._unsent + frames)[-BUFFER_BYTES:]
         try:

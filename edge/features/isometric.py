@@ -137,6 +137,13 @@ def split_name(name: str) -> tuple[str, int, str]:
     return task, int(attempt), feature
 
 
+def are_features(names: Iterable[str]) -> bool:
+    """Whether all are named as an assessment's features are."""
+    catalogue = set(kernels.catalogue())
+    parts = (name.split(".", 2) for name in names)
+    return all(len(p) == 3 and p[1].isdecimal() and p[2] in catalogue for p in parts)
+
+
 def tries_of(trials: Iterable[Measurement]) -> dict[tuple[str, int], list[Measurement]]:
     """The valid tries at each task and attempt. First comes the latest of the cleanest."""
     tries = defaultdict(list)

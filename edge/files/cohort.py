@@ -4,7 +4,7 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,12 +12,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from edge.errors import InputError, naming
+from edge.files.columns import KNOWN_COLUMNS
 from edge.files.disk import decode, read_bytes
-from edge.files.table import Table, column_key, is_blank
-from edge.trial import Side
+from edge.files.table import Table, column_key, is_blank, is_number, number_lines
+from edge.trial import Floats, Side
 
 Group = Literal["control", "stroke"]
 
+MAX_COHORT_BYTES = 2**30
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _YES_NO = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(
     ("0", "no", "n", "false"), False
@@ -31,6 +33,8 @@ _CHOICES: dict[str, dict[str, Any]] = {
 }
 _TEXTS = ("subject", "visit", "sex", "node", "path", "task")
 _NUMBERS = ("day", "age", "attempt")
+# Numbers that say who or when. Rows are often sorted by group, so a model would learn from them.
+_IDENTIFIER = re.compile(r"|unnamed:_\d+|index|row|id|.*_id|date|.*_date|year")
 # A spreadsheet would run text that starts so. It is written after an apostrophe, and read without.
 _FORMULA = "'*[-+=@]"
 
@@ -63,37 +67,53 @@ class Visit:
     trials: list[Listed] = field(default_factory=list)
 
     def label(self) -> str:
-        parts = (self.subject, self.visit and f"visit {self.visit}", self.side)
-        return ", ".join(part for part in parts if part)
+        when = f"visit {self.visit}" if self.visit else self.day is not None and f"day {self.day:g}"
+        return ", ".join(part for part in (self.subject, when, self.side) if part)
+
+
+class Cohort(NamedTuple):
+    """With no `names`, the visits have trial files. Otherwise each has a row of `values`."""
+
+    visits: list[Visit]
+    names: list[str]
+    values: Floats
+    passed_over: list[str]
 
 
 def _is_header(cells: list[str]) -> bool:
     return "subject" in map(column_key, cells)
 
 
-def is_cohort(path: Path) -> bool:
-    """Whether the file lists trials. One that cannot be read is left for its reader to refuse."""
+def is_cohort(path: Path, or_table: bool) -> bool:
+    """A file that cannot be read is left for the reader of trials to refuse."""
     try:
         with path.open("rb") as file:
-            start = file.read(16384).decode("utf-8-sig", "replace") if path.is_file() else ""
+            start = file.read(4096).decode("utf-8-sig", "replace") if path.is_file() else ""
         table = Table.find(start, _is_header)
     except (OSError, InputError):
         return False
-    return table is not None and "path" in table.header
+    if table is None or "path" in table.header:
+        return table is not None
+    return or_table and KNOWN_COLUMNS.keys().isdisjoint(table.header)
+
+
+def _is_number_column(name: str) -> bool:
+    return name in _NUMBERS or name.startswith("clinical_")
 
 
 def _row_values(table: Table) -> list[tuple[int, dict[str, Any]]]:
     """Each row's line, and its known, filled cells as typed values."""
-    texts = {name: table.index(name) for name in (*_TEXTS, *_CHOICES) if name in table.header}
-    numeric = [name for name in table.header if name in _NUMBERS or name.startswith("clinical_")]
-    numbers = table.careful_numbers([table.index(name) for name in numeric])
-    rows = []
-    for (line, cells), row_numbers in zip(table.rows, numbers.tolist(), strict=True):
+    texts = [name for name in (*_TEXTS, *_CHOICES) if name in table.header]
+    numeric = [name for name in table.header if _is_number_column(name)]
+    rows = list(table.rows([*map(table.index, texts + numeric)]))
+    numbers = table.numbers_of([(line, cells[len(texts) :]) for line, cells in rows], numeric)
+    typed = []
+    for (line, cells), row_numbers in zip(rows, numbers.tolist(), strict=True):
         if np.isinf(row_numbers).any():
             raise InputError(f"line {line}: a number is infinite")
         values = {n: v for n, v in zip(numeric, row_numbers, strict=True) if not math.isnan(v)}
-        for name, column in texts.items():
-            cell = re.sub(f"^'(?={_FORMULA})", "", cells[column])
+        for name, cell in zip(texts, cells, strict=False):
+            cell = re.sub(f"^'(?={_FORMULA})", "", cell.strip())
             # "NA" may be someone's initials.
             if not cell or (is_blank(cell) and name != "subject"):
                 continue
@@ -101,8 +121,21 @@ def _row_values(table: Table) -> list[tuple[int, dict[str, Any]]]:
                 allowed = ", ".join(_CHOICES[name])
                 raise InputError(f"line {line}, column `{name}`: {cell!r} is not one of {allowed}")
             values[name] = _CHOICES[name][cell.lower()] if name in _CHOICES else cell
-        rows.append((line, values))
-    return rows
+        typed.append((line, values))
+    return typed
+
+
+def _subject(values: dict[str, Any], spellings: dict[str, str], line: int) -> str:
+    if "subject" not in values:
+        raise InputError(f"line {line}: `subject` is empty")
+    subject = values["subject"] = unicodedata.normalize("NFKC", values["subject"])
+    # One person under two names would be tested on their own data.
+    other = spellings.setdefault(subject.casefold().rstrip(".,;"), subject)
+    if other != subject:
+        raise InputError(
+            f"line {line}: subjects {subject} and {other} differ only in case or a dot"
+        )
+    return subject
 
 
 def _merge(visit: Visit, values: dict[str, Any], line: int) -> None:
@@ -120,52 +153,128 @@ def _merge(visit: Visit, values: dict[str, Any], line: int) -> None:
 def _listed(values: dict[str, Any], folder: Path, line: int) -> Listed:
     if "path" not in values:
         raise InputError(f"line {line}: `path` is empty")
-    attempt = values.pop("attempt", None)
+    attempt = values.get("attempt")
     if attempt is not None and (attempt < 1 or attempt % 1):
         raise InputError(f"line {line}: `attempt` is {attempt:g}, not a whole number from 1")
-    path = folder / values.pop("path").replace("\\", "/").replace("\0", "")
-    return Listed(path, values.pop("task", None), attempt and int(attempt))
+    path = folder / values["path"].replace("\\", "/").replace("\0", "")
+    return Listed(path, values.get("task"), attempt and int(attempt))
 
 
-def read_cohort(path: Path) -> list[Visit]:
-    with naming(path):
-        table = Table.find(decode(read_bytes(path)), _is_header)
-        if table is None or "path" not in table.header:
-            raise InputError("no header with `subject` and `path` columns found")
-        visits: dict[tuple[object, ...], Visit] = {}
-        spelling: dict[str, str] = {}
-        lines: dict[Path, int] = {}
-        for line, values in _row_values(table):
-            if "subject" not in values:
-                raise InputError(f"line {line}: `subject` is empty")
-            subject = values["subject"] = unicodedata.normalize("NFKC", values["subject"])
-            # One person under two names would be tested on their own data.
-            other = spelling.setdefault(subject.casefold().rstrip(".,;"), subject)
-            if other != subject:
-                raise InputError(
-                    f"line {line}: subjects {subject} and {other} differ only in case or a dot"
-                )
-            listed = _listed(values, path.parent, line)
+def _visits(table: Table, folder: Path) -> list[Visit]:
+    visits: dict[tuple[object, ...], Visit] = {}
+    spellings: dict[str, str] = {}
+    lines: dict[Path, int] = {}
+    for line, values in _row_values(table):
+        subject, has_files = _subject(values, spellings, line), "path" in table.header
+        when = values.get("visit", values.get("day") if has_files else line)
+        visit = visits.setdefault((subject, when, values.get("side")), Visit(subject, line))
+        if has_files:
+            visit.trials.append(listed := _listed(values, folder, line))
             if lines.setdefault(listed.path, line) != line:
-                raise InputError(f"line {line} lists the same file as line {lines[listed.path]}")
-            key = subject, values.get("visit"), values.get("side")
-            visit = visits.setdefault(key, Visit(subject, line))
-            _merge(visit, values, line)
-            visit.trials.append(listed)
-        if not visits:
-            raise InputError("there are no rows under the header")
-        return list(visits.values())
+                raise InputError(
+                    f"duplicate rows: line {line} lists the same file as line {lines[listed.path]}"
+                )
+        elif visit.line != line:
+            raise InputError(
+                f"duplicate rows: lines {visit.line} and {line} are both of {visit.label()}"
+            )
+        _merge(
+            visit, {k: v for k, v in values.items() if k not in ("path", "task", "attempt")}, line
+        )
+    if not visits:
+        raise InputError("there are no rows under the header")
+    return list(visits.values())
+
+
+def check_duplicates(visits: Sequence[Visit], values: Floats) -> None:
+    """Equal rows are a copy, unless their few values could be equal by chance."""
+    seen: dict[int, Visit] = {}
+    for visit, row in zip(visits, values, strict=True):
+        other = seen.setdefault(hash(row.tobytes()), visit)
+        distinct = len(set(row[np.isfinite(row) & (row % 1 != 0)])) if other is not visit else 0
+        if distinct >= (1 if other.label() == visit.label() else 5):
+            raise InputError(
+                f"duplicate rows: lines {other.line} and {visit.line} have the same features"
+            )
+
+
+def _features(table: Table, visits: list[Visit]) -> Cohort:
+    own = {*_TEXTS, *_CHOICES}
+    others = [
+        i for i, name in enumerate(table.header) if not (name in own or _is_number_column(name))
+    ]
+    columns = [i for i in others if not _IDENTIFIER.fullmatch(table.header[i])]
+    # A column of notes has no number at all. In any other, text is a mistake.
+    unsure = columns
+    for _, cells in table.rows(range(len(table.header))):
+        if not (unsure := [i for i in unsure if not is_number(cells[i])]):
+            break
+    has_text = (
+        {
+            i
+            for _, cells in table.rows(unsure)
+            for i, c in zip(unsure, cells, strict=True)
+            if not is_blank(c)
+        }
+        if unsure
+        else set()
+    )
+    columns = [i for i in columns if i not in has_text]
+    if not columns:
+        raise InputError("it has neither a `path` column nor any numeric features")
+    table.check_unique(columns)
+    values = table.numbers(columns)
+    if len(values) != len(visits):
+        raise InputError("a row has no subject")
+    if np.isinf(values).any() or np.fmax.reduce(np.abs(values), axis=None) > 1e30:
+        row, column = np.argwhere(np.abs(values) > 1e30)[0]
+        raise InputError(
+            f"line {visits[row].line}, column `{table.titles[columns[column]]}`: "
+            "the number is too large"
+        )
+    check_duplicates(visits, values)
+    passed_over = [
+        table.titles[i] for i in sorted(set(others).difference(columns)) if table.titles[i]
+    ]
+    return Cohort(visits, [table.titles[i] for i in columns], values, passed_over)
+
+
+def read_cohort(path: Path) -> Cohort:
+    with naming(path):
+        table = Table.find(decode(read_bytes(path, MAX_COHORT_BYTES)), _is_header)
+        if table is None:
+            raise InputError("no header with a `subject` column found")
+        visits = _visits(table, path.parent)
+        if "path" in table.header:
+            return Cohort(visits, [], np.empty((len(visits), 0)), [])
+        return _features(table, visits)
+
+
+def _cells(row: Iterable[object]) -> list[object]:
+    return [f"'{c}" if isinstance(c, str) and re.match(_FORMULA, c) else c for c in row]
 
 
 def write_cohort(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     """Never replaces a file, since people add their own columns to it."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
-
     if not rows:
         raise InputError("there are no trials to list")
     with naming(path), path.open("x", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(rows[0])
-        writer.writerows(map(as_text, row.values()) for row in rows)
+        csv.writer(file, lineterminator="\n").writerows(
+            [rows[0], *(_cells(r.values()) for r in rows)]
+        )
+
+
+def write_feature_table(
+    path: Path, visits: Sequence[Visit], names: Sequence[str], values: Floats
+) -> None:
+    rows = [
+        vars(v) | {f"clinical_{name}": score for name, score in v.clinical.items()} for v in visits
+    ]
+    filled = (name for row in rows for name, value in row.items() if value is not None)
+    known = [name for name in dict.fromkeys(filled) if name not in ("line", "clinical", "trials")]
+    with naming(path), path.open("x", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerow(_cells([*known, *names]))
+        start = csv.writer(file, lineterminator=",")
+        for row, numbers in zip(rows, values, strict=True):
+            start.writerow(_cells(map(row.get, known)))
+            file.write(number_lines(numbers[None]))

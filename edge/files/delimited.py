@@ -87,11 +87,11 @@ def _named(table: Table, column: str) -> int:
 def _check_clock(table: Table, clock: np.ndarray) -> None:
     """The kernel would refuse these too, but only here is the line known."""
     if not np.isfinite(clock).all():
-        raise InputError(f"line {table.rows[np.isfinite(clock).argmin()][0]} has no time")
+        raise InputError(f"line {table.line_of(int(np.isfinite(clock).argmin()))} has no time")
     stalls = np.flatnonzero(clock[1:] <= clock[:-1])
     if len(stalls):
         before, after = clock[stalls[0] : stalls[0] + 2]
         how = "runs backwards" if after < before else "stands still"
         raise InputError(
-            f"line {table.rows[stalls[0] + 1][0]}: time {how}, from {before:.12g} to {after:.12g}"
+            f"line {table.line_of(stalls[0] + 1)}: time {how}, from {before:.12g} to {after:.12g}"
         )

@@ -1,6 +1,7 @@
 """Reading a file within a limit, and writing one so that a power cut leaves old or new."""
 
 import os
+import zlib
 from pathlib import Path
 
 from edge.errors import InputError
@@ -44,3 +45,14 @@ def write_durably(path: Path, data: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def seal_with_crc(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4, "little") + data
+
+
+def unseal(data: bytes | memoryview) -> memoryview:
+    body = memoryview(data)[4:]
+    if zlib.crc32(body).to_bytes(4, "little") != data[:4]:
+        raise InputError("the file is damaged: its checksum does not match")
+    return body

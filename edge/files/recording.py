@@ -3,14 +3,13 @@
 On disk: `RNREC`, a version byte, a CRC-32 of the rest, then MessagePack. See docs/formats.md.
 """
 
-import struct
-import zlib
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from edge.errors import InputError
+from edge.files.disk import seal_with_crc, unseal
 from edge.protocols import Protocol
 from edge.sensors import Sensor, SixAxis
 from edge.sources.samples import ASSISTED, Samples
@@ -19,7 +18,6 @@ from edge.trial import Origin, Side, Signal, Trial, Verdict
 MAGIC = b"RNREC"
 VERSION = 1
 SUFFIX = ".rnrec"
-_HEADER = struct.Struct("<5sBI")
 _DTYPES = ("<f8", "<i8", "<i4", "<u2")
 
 
@@ -100,18 +98,15 @@ def _unpack_array(_: type, packed: Any) -> np.ndarray:
 
 def encode_recording(recording: Recording) -> bytes:
     body = msgspec.msgpack.encode(recording, enc_hook=_pack_array)
-    return _HEADER.pack(MAGIC, VERSION, zlib.crc32(body)) + body
+    return MAGIC + bytes([VERSION]) + seal_with_crc(body)
 
 
 def decode_recording(data: bytes) -> Recording:
-    if len(data) < _HEADER.size:
+    if len(data) <= len(MAGIC):
         raise InputError("the recording is cut short")
-    _, version, crc = _HEADER.unpack_from(data)
-    if version != VERSION:
+    if (version := data[len(MAGIC)]) != VERSION:
         raise InputError(f"the recording has format {version}; this release reads {VERSION}")
-    body = memoryview(data)[_HEADER.size :]
-    if zlib.crc32(body) != crc:
-        raise InputError("the recording is damaged: its checksum does not match")
+    body = unseal(memoryview(data)[len(MAGIC) + 1 :])
     try:
         return msgspec.msgpack.decode(body, type=Recording, dec_hook=_unpack_array)
     except (msgspec.DecodeError, RecursionError) as error:

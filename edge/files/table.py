@@ -1,12 +1,14 @@
 """Delimited text, as people and spreadsheets save it. Every CSV goes through here."""
 
 import csv
-import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import islice
 
+import msgspec
 import numpy as np
 
 from edge.errors import InputError
@@ -16,39 +18,49 @@ from edge.trial import Floats
 MAX_PREAMBLE_LINES = 100
 DELIMITERS = "\t;,"
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
-_LINE = re.compile(r"([^\r\n]*)\r?\n?")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
+_SEPARATORS = re.compile(r"[\s()\[\]_]+")
+
+Row = tuple[int, list[str]]  # a line's number, and cells
 
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """A column's name without its case, stray spaces or brackets: `X (mm)` is `x_mm`."""
-    return re.sub(r"[\s()\[\]_]+", "_", name.lower()).strip("_")
+    return _SEPARATORS.sub("_", name.lower()).strip("_")
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.strip()) is not None
+    return _NUMBER.fullmatch(cell.strip().replace("\N{MINUS SIGN}", "-")) is not None
 
 
 def is_blank(cell: str) -> bool:
     return cell.strip().lower() in BLANKS
 
 
-def _split(
-    lines: Iterable[str], delimiter: str, first_line: int
-) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str, start: int) -> Iterator[str]:
+    """One at a time, since a table of features can be hundreds of megabytes."""
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _split(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield first_line + reader.line_num - 1, [cell.strip() for cell in cells]
+            yield first_line + reader.line_num - 1, cells
     except csv.Error as error:
         raise InputError(f"line {first_line + reader.line_num - 1}: {error}") from None
 
 
 @dataclass
 class Table:
-    header: list[str]
-    body: str
+    titles: list[str]  # as they were written
+    header: list[str]  # as keys
+    text: str
+    start: int  # of the first row, in the text
     first_line: int
     delimiter: str
     keep_empty_rows: bool = False
@@ -58,71 +70,96 @@ class Table:
         cls, text: str, starts_table: Callable[[list[str]], bool], *, headed: bool = True
     ) -> "Table | None":
         """The table that starts at the first line whose cells `starts_table` accepts."""
-        position = 0
-        for index in range(MAX_PREAMBLE_LINES):
-            found = _LINE.match(text, position)
-            assert found
-            line, start, position = found[1], position, found.end()
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        start = 0
+        for number, line in enumerate(islice(_lines(text, 0), MAX_PREAMBLE_LINES), 1):
             for delimiter in DELIMITERS if headed else DELIMITERS + " ":
-                for _, cells in _split([line] * (delimiter in line), delimiter, index + 1):
+                for _, cells in _split([line] * (delimiter in line), delimiter, number):
                     if starts_table(cells):
-                        header = [column_key(cell) if headed else "" for cell in cells]
-                        body = text[position if headed else start :]
-                        return cls(header, body, index + 1 + headed, delimiter)
+                        titles = [cell.strip() * headed for cell in cells]
+                        header, start = [*map(column_key, titles)], start + len(line) * headed
+                        return cls(titles, header, text, start, number + headed, delimiter)
+            start += len(line)
         return None
+
+    def check_unique(self, columns: Iterable[int]) -> None:
+        counts = Counter(self.header)
+        for name in (self.header[column] for column in columns):
+            if counts[name] > 1:
+                raise InputError(f"line {self.first_line - 1}: two columns are named `{name}`")
 
     def index(self, name: str) -> int:
         if self.header.count(name) > 1:
-            raise InputError(f"line {self.first_line - 1}: two columns are named `{name}`")
+            self.check_unique([self.header.index(name)])
         return self.header.index(name)
 
-    @cached_property
-    def rows(self) -> list[tuple[int, list[str]]]:
-        """Each row's line number, and as many cells as the header has."""
-        width, rows = len(self.header), []
-        for line, cells in _split(
-            io.StringIO(self.body, newline=""), self.delimiter, self.first_line
-        ):
-            if not (any(cells) or (self.keep_empty_rows and len(cells) > 1)):
+    def rows(self, columns: Sequence[int]) -> Iterator[Row]:
+        width = len(self.header)
+        for line, cells in _split(_lines(self.text, self.start), self.delimiter, self.first_line):
+            if not (any(map(str.strip, cells)) or (self.keep_empty_rows and len(cells) > 1)):
                 continue
-            if any(cells[width:]):
+            if any(map(str.strip, cells[width:])):
                 raise InputError(
                     f"line {line} has {len(cells)} cells, but the table has {width} columns"
                     + (" (decimal commas need `;` between cells)" * (self.delimiter == ","))
                 )
-            rows.append((line, cells[:width] + [""] * (width - len(cells))))
-        return rows
+            cells += [""] * (width - len(cells))
+            yield line, [*map(cells.__getitem__, columns)]
+
+    def line_of(self, row: int) -> int:
+        return next(islice(self.rows([]), row, None))[0]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        """The given columns, a row each. An empty cell is NaN."""
-        values = parse_numbers(self.body.encode(), self.delimiter, len(self.header), columns)
-        if values is None:  # decimal commas, quotes or text: the slow way handles or names them
-            return self.careful_numbers(columns)
-        return values if self.keep_empty_rows else self._without_empty_rows(values, columns)
+        """The given columns, with a row for each of `rows`. An empty cell is NaN."""
+        skipped = len(self.text[: self.start].encode())
+        body = memoryview(self.text.encode())[skipped:]
+        values = parse_numbers(body, self.delimiter, len(self.header), columns)
+        del body
+        if values is None or not (self.keep_empty_rows or _no_empty_row(values)):
+            names = [self.header[column] or str(column + 1) for column in columns]
+            return self.numbers_of(self.rows(columns), names)
+        return values
 
-    def _without_empty_rows(self, values: Floats, columns: Sequence[int]) -> Floats:
-        empty = np.isnan(values[:, 0]).any() and np.isnan(values).all(axis=1).any()
-        return self.careful_numbers(columns) if empty else values
-
-    def careful_numbers(self, columns: Sequence[int]) -> Floats:
-        """As `numbers`, a cell at a time, with one row for each of `rows`."""
-        values = np.full((len(self.rows), len(columns)), np.nan)
-        marks: dict[str, str] = {}
-        for row, (line, cells) in enumerate(self.rows):
-            for slot, column in enumerate(columns):
-                cell = cells[column].replace("\N{MINUS SIGN}", "-")
-                if is_blank(cell):
-                    continue
-                if not is_number(cell):
-                    name = self.header[column] or column + 1
-                    raise InputError(f"line {line}, column `{name}`: {cell[:40]!r} is not a number")
-                for mark in ".,":
-                    if mark in cell and mark not in marks:
-                        marks[mark] = f"{cell} on line {line}"
-                values[row, slot] = float(cell.replace(",", "."))
+    @staticmethod
+    def numbers_of(rows: Iterable[Row], names: Sequence[str]) -> Floats:
+        """For all that is not plain: decimal commas, quotes, spaces, and text to be named."""
+        parts, marks = [np.empty((0, len(names)))], dict[str, int]()
+        rows, size = iter(rows), 100_000 // max(len(names), 1) + 1
+        while batch := list(islice(rows, size)):
+            lines = ["\t".join(["0", *cells]) for _, cells in batch]
+            for mark in {".", ","} - marks.keys():
+                marks |= islice(
+                    ((mark, n) for (n, _), text in zip(batch, lines, strict=True) if mark in text),
+                    1,
+                )
+            plain = "\n".join(lines).replace(",", ".").encode()
+            found = parse_numbers(memoryview(plain), "\t", len(names) + 1, range(1, len(names) + 1))
+            if found is None or len(found) != len(batch):
+                found = np.array([_one_by_one(row, names) for row in batch])
+            parts.append(found)
         if len(marks) > 1:
             raise InputError(
-                f"both decimal points ({marks['.']}) and commas ({marks[',']}) are used, "
+                f"both decimal points (line {marks['.']}) and commas (line {marks[',']}) are used, "
                 "so one may group thousands; save the numbers one way"
             )
-        return values
+        return np.concatenate(parts)
+
+
+def _no_empty_row(values: Floats) -> bool:
+    return not np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any()
+
+
+def _one_by_one(row: Row, names: Sequence[str]) -> list[float]:
+    line, cells = row
+    for name, cell in zip(names, cells, strict=True):
+        if not (is_number(cell) or is_blank(cell)):
+            raise InputError(f"line {line}, column `{name}`: {cell.strip()[:40]!r} is not a number")
+    plain = (cell.replace("\N{MINUS SIGN}", "-").replace(",", ".") for cell in cells)
+    return [np.nan if is_blank(cell) else float(cell) for cell in plain]
+
+
+def number_lines(values: Floats) -> str:
+    """CSV rows. JSON has the shortest digits that read back the same, and is ten times as quick."""
+    text = msgspec.json.encode(values.tolist())[2:-2].replace(b"],[", b"\n").replace(b"null", b"")
+    return text.decode() + "\n"

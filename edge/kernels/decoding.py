@@ -31,14 +31,28 @@ def decode_bridge(data: bytes, channels: int) -> BridgeScan:
     )
 
 
-def parse_numbers(text: bytes, delimiter: str, width: int, columns: Sequence[int]) -> Floats | None:
-    """The given columns of rows of `width` cells, or None if any is not a plain number or empty."""
-    ordered = sorted(set(columns))
+def parse_numbers(
+    text: memoryview, delimiter: str, width: int, columns: Sequence[int]
+) -> Floats | None:
+    """The given columns of rows of `width` cells, or None if any is not a plain number or empty.
+
+    `text` is the end of a `bytes` object, whose closing zero stops the C.
+    """
+    assert isinstance(text.obj, bytes)
+    ordered, places = np.unique(np.array(columns, int), return_inverse=True)
     wanted = np.zeros(width, np.uint8)
     wanted[ordered] = 1
-    # No row is shorter than its delimiters. Memory that is not written to costs nothing.
-    out = np.empty((len(text) // width + 1, len(ordered)))
+    # A file of blank lines must not claim memory for as many rows.
+    out = np.empty((min(text.obj.count(b"\n"), len(text) // width) + 1, len(ordered)))
     rows = lib.rn_parse_numbers(
-        text, len(text), delimiter.encode(), wanted.tobytes(), width, doubles(out), len(out)
+        ffi.from_buffer(text),
+        len(text),
+        delimiter.encode(),
+        wanted.tobytes(),
+        width,
+        doubles(out),
+        len(out),
     )
-    return out[:rows, np.searchsorted(ordered, columns)] if rows <= len(out) else None
+    if rows > len(out):
+        return None
+    return out[:rows] if np.array_equal(ordered, columns) else out[:rows, places]

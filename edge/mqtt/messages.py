@@ -7,7 +7,7 @@ import msgspec
 
 from edge.assessment.machine import Ending
 from edge.protocols import Attempts
-from edge.scoring.model import Probability
+from edge.scoring.description import Probability
 from edge.scoring.report import Report
 from edge.sources.interface import Health, Phase
 from edge.trial import Measurement, Name, Origin, Side

@@ -10,30 +10,17 @@ from edge.assessment.capture import Capture
 from edge.assessment.efforts import EffortCapture
 from edge.assessment.reaches import ReachCapture
 from edge.errors import InputError
-from edge.features.from_files import step_in_name
-from edge.files.cohort import Listed
 from edge.files.recording import Recording, Take, encode_recording
 from edge.mqtt.messages import Live, Progress, TrialNews
 from edge.node.acquisition import Arrival
 from edge.node.results import Opening, Scorer
-from edge.protocols import IsometricProtocol, Protocol, Task
+from edge.protocols import IsometricProtocol, Protocol
 from edge.sources.interface import Cue, Phase, Played, Source
 from edge.sources.replay import ReplaySource
 from edge.trial import HAND, Measurement
 
 _cue_numbers = itertools.count(1)
 _assessment_numbers = itertools.count(1)
-
-
-def _replayed_steps(files: Sequence[Listed], protocol: Protocol) -> tuple[machine.Step, ...]:
-    steps: list[machine.Step] = []
-    for file in files:
-        name, attempt = (
-            (file.task, file.attempt) if file.task else step_in_name(file.path, protocol)
-        )
-        task = Task(name or "trial")
-        steps.append(machine.Step(task, attempt or 1 + sum(step.task == task for step in steps)))
-    return tuple(steps)
 
 
 def sources_for(protocol: Protocol, sources: Sequence[Source]) -> list[Source]:
@@ -67,16 +54,14 @@ class Session:
         self._capture: Capture | None = None
         command, protocol = opening.command, opening.protocol
         if isinstance(sources[0], ReplaySource):
-            files = sources[0].choose(command.subject, command.side, command.visit)
+            steps = sources[0].choose(command.subject, command.side, command.visit, protocol)
             # A file would fail the same way again.
-            self._state = machine.State(_replayed_steps(files, protocol), max_repeats=0)
+            self._state = machine.State(steps, max_repeats=0)
             return
         for source in sources:
             if source.health.problem:
                 raise InputError(f"source {source.name} is not ready: {source.health.problem}")
         self._state = machine.State(machine.plan(protocol, command.attempts), protocol.max_repeats)
-        if not self._state.steps:
-            raise InputError("with so few `attempts`, this protocol has no trial")
         if isinstance(protocol, IsometricProtocol):
             self._capture = EffortCapture(protocol, {s.name: s.sensors for s in sources})
         elif command.assistance_off:
@@ -129,13 +114,13 @@ class Session:
             self._record(take)
 
     def show(self, phase: Phase, place_m: tuple[float, float] | None = None) -> None:
-        names = [task.name for task in self.opening.protocol.tasks]
-        task = self._state.step.task.name
+        tasks = enumerate(self.opening.protocol.tasks)
+        numbers = {task.name: i if task.cue is None else task.cue for i, task in tasks}
         self._cue = self._cue._replace(
             number=next(_cue_numbers),
             phase=phase,
             step=self._state.index,
-            task_index=names.index(task) if task in names else 0,
+            task_index=numbers.get(self._state.step.task.name, 0),
             place_m=place_m,
         )
         for source in self._sources:
@@ -176,9 +161,9 @@ class Session:
                 case "prepare":
                     self._handle("ready")
                 case "cue":
-                    if self._capture:
-                        self._capture.cue()
                     self.show("go", task.target_m)
+                    if self._capture:
+                        self._capture.cue(self._cue.number)
                 case machine.Finish(ending):
                     self.show("idle")
                     self._scorer.conclude(self.opening, self._trials, ending)

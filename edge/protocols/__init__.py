@@ -19,15 +19,17 @@ Place = tuple[Metres, Metres]
 _FOLDER = Path(__file__).parent
 
 
-class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: Name
     prompt: str = ""
     start_m: Place | None = None
     target_m: Place | None = None
     # The first try starts wherever the last trial left the hand; only a repeat needs `start_m`.
     in_place: bool = False
-    # The attempts to make, if not all.
-    only_attempts: tuple[Attempts, ...] | None = None
+    attempts: Attempts | None = None  # if fewer than the protocol's
+    cue: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = (
+        None  # for a display; by default its place
+    )
 
 
 class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from edge.features import isometric, reach
-from edge.scoring.model import Description
+from edge.scoring.description import Description
 from edge.trial import Measurement
 
 

@@ -7,17 +7,17 @@ the checksum be verified before any flatbuffer is parsed: TFLite can crash on a 
 import hashlib
 import struct
 import sys
-from collections.abc import Mapping
-from functools import cached_property
+import threading
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from edge.errors import InputError, naming
 from edge.features.isometric import split_name
-from edge.files.disk import read_bytes
+from edge.files.disk import StrPath, read_bytes
+from edge.scoring.description import Description
 from edge.trial import Floats
 
 FORMAT = 1
@@ -25,57 +25,9 @@ MARK = b"\0rehabnode-model\0"
 MAX_MODEL_BYTES = 32 * 2**20
 _HEADER = struct.Struct("<32sII")  # SHA-256 of the file with this field zeroed, format, JSON bytes
 
-Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
-Positive = Annotated[float, msgspec.Meta(gt=0)]
 
-
-class Input(msgspec.Struct, frozen=True):
-    """One feature: how it is standardised, and how the controls are spread in it."""
-
-    name: str
-    log: bool
-    centre: float
-    scale: Positive
-    # Evenly spaced quantiles, from the lowest control to the highest.
-    controls: Annotated[tuple[float, ...], msgspec.Meta(min_length=2)]
-
-    def standardise(self, value: float) -> float:
-        if self.log:
-            value = np.log(value) if value > 0 else -np.inf
-        return (value - self.centre) / self.scale
-
-
-class Support(msgspec.Struct, frozen=True):
-    """Where the model may speak, in standardised units."""
-
-    max_distance: Positive
-    control_centre: tuple[float, ...]
-    impairment_axis: tuple[float, ...]  # the unit vector from the controls to the patients
-    worst_patient: float  # how far along that axis anyone was
-
-
-class Description(msgspec.Struct, frozen=True, kw_only=True):
-    feature_set: str
-    feature_version: int
-    rig: str
-    protocol: str
-    settings: dict[str, Any]
-    synthetic: bool
-    min_valid_trials: Annotated[int, msgspec.Meta(ge=1)]
-    onset_sensors: tuple[str, ...] = ()
-    prior: Probability = 0.5
-    inputs: Annotated[tuple[Input, ...], msgspec.Meta(min_length=1)]
-    support: Support
-    figures: dict[str, float] = {}
-
-    def __post_init__(self) -> None:
-        sizes = len(self.support.control_centre), len(self.support.impairment_axis)
-        if set(sizes) != {len(self.inputs)}:
-            raise ValueError("`support` does not match `inputs`")
-
-
-class Evidence(NamedTuple):
-    log_likelihood_ratio: float  # of control over stroke
+class Output(NamedTuple):
+    values: list[float]  # the log densities of control and stroke, or an estimate
     distance: float  # to the nearest training subject
 
 
@@ -113,42 +65,38 @@ class Model:
             raise InputError("the model is damaged: its `checksum` does not match")
         if version != FORMAT:
             raise InputError(f"the model has `format` {version}; this release reads {FORMAT}")
+        self._lock = threading.Lock()
         self.id = checksum.hex()[:12]
         try:
             text = data[at + _HEADER.size :][:size]
             self.description = msgspec.json.decode(text, type=Description)
             self._graph = _interpreter(data)
             self._graph.allocate_tensors()
-            self._input = self._graph.get_input_details()[0]["index"]
-            self._outputs = {t["name"]: t["index"] for t in self._graph.get_output_details()}
-            self.evaluate(np.zeros(len(self.description.inputs)))
+            details = self._graph.get_input_details() + self._graph.get_output_details()
+            self._tensors = {tensor["name"]: tensor["index"] for tensor in details}
+            for name, head in self.description.heads().items():
+                self.evaluate(name, np.zeros(len(head.inputs)))
+            self.features = self.description.features()
+            isometric = self.description.feature_set == "isometric"
+            # All that needs to be computed of an effort.
+            self.trial_features = (
+                frozenset(split_name(name)[2] for name in self.features) if isometric else None
+            )
         except (ValueError, RuntimeError, LookupError) as error:
             raise InputError(f"the model is malformed: {error}") from None
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
-        with naming(path):
-            return cls(read_bytes(path, MAX_MODEL_BYTES))
+    def load(cls, path: StrPath) -> "Model":
+        with naming(Path(path)):
+            return cls(read_bytes(Path(path), MAX_MODEL_BYTES))
 
-    @property
-    def features(self) -> tuple[str, ...]:
-        return tuple(feature.name for feature in self.description.inputs)
-
-    @cached_property
-    def trial_features(self) -> frozenset[str] | None:
-        """All that needs to be computed of an effort."""
-        if self.description.feature_set != "isometric":
-            return None
-        return frozenset(split_name(name)[2] for name in self.features)
-
-    def standardise(self, features: Mapping[str, float]) -> Floats:
-        """Done here in float64: inside the float32 graph it would cost accuracy."""
-        return np.array([i.standardise(features[i.name]) for i in self.description.inputs])
-
-    def evaluate(self, standardised: Floats) -> Evidence:
+    def evaluate(self, head: str, standardised: Floats) -> Output:
         # Clipped so that the graph cannot overflow; such input is far outside the support anyway.
-        self._graph.set_tensor(self._input, standardised.clip(-1e6, 1e6)[None].astype(np.float32))
-        self._graph.invoke()
-        control, stroke = self._graph.get_tensor(self._outputs["log_density"]).ravel().tolist()
-        nearest = self._graph.get_tensor(self._outputs["nearest_squared"]).item()
-        return Evidence(control - stroke, nearest**0.5)
+        row = standardised.clip(-1e6, 1e6)[None].astype(np.float32)
+        with self._lock:
+            self._graph.set_tensor(self._tensors[f"{head}.input"], row)
+            self._graph.invoke()
+            values = self._graph.get_tensor(self._tensors[f"{head}.output"]).ravel().tolist()
+            return Output(
+                values, self._graph.get_tensor(self._tensors[f"{head}.nearest"]).item() ** 0.5
+            )

@@ -5,11 +5,20 @@ import msgspec
 from edge.trial import Measurement
 
 
+class Estimate(msgspec.Struct):
+    """Of a clinical score, with its 90 % interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Score(msgspec.Struct):
     p_normal: float
     log_likelihood_ratio: float
     prior: float
-    estimates: dict[str, None] = {}
+    estimates: dict[str, Estimate | None] = {}
+    estimates_withheld: dict[str, str] = {}
 
 
 class Standing(msgspec.Struct):
@@ -34,9 +43,10 @@ class Report(msgspec.Struct, kw_only=True):
     counts: Counts
     features: dict[str, float | None]
     by_task: dict[str, dict[str, float | None]]
-    score: Score | None
-    withheld: str | None
-    factors: dict[str, float] | None
-    against_controls: dict[str, Standing]
-    model: str | None
-    synthetic: bool
+    score: Score | None = None
+    withheld: str | None = None
+    factors: dict[str, float] | None = None
+    against_controls: dict[str, Standing] = {}
+    cautions: list[str] = []
+    model: str | None = None
+    synthetic: bool = False

@@ -1,16 +1,20 @@
 """Plays trial files into a node, each whole and as one trial, so it scores as `analyse` does."""
 
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from edge.assessment.machine import Step, plan
 from edge.errors import InputError
+from edge.features.from_files import step_in_name
 from edge.files.cohort import Listed, read_cohort
 from edge.files.columns import load_map
 from edge.files.recording import Stream, Take
 from edge.files.trials import read_trial
+from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.sensors import AlreadySi, Sensor
 from edge.sources.interface import Cue, Health, Played
 from edge.sources.samples import Samples
@@ -36,6 +40,21 @@ def _stream(source: str, name: str, signal: Signal) -> Stream:
     return Stream(source, {name: AlreadySi(tuple(range(values.shape[1])))}, samples)
 
 
+def _steps(files: Sequence[Listed], protocol: Protocol) -> dict[Listed, Step]:
+    """Efforts that a shortened protocol leaves out are not played."""
+    steps: dict[Listed, Step] = {}
+    for file in files:
+        name, attempt = (
+            (file.task, file.attempt) if file.task else step_in_name(file.path, protocol)
+        )
+        task = Task(name or "trial")
+        steps[file] = Step(task, attempt or 1 + sum(step.task == task for step in steps.values()))
+    if isinstance(protocol, IsometricProtocol) and any(task.attempts for task in protocol.tasks):
+        planned = {(task.name, attempt) for task, attempt in plan(protocol)}
+        return {file: s for file, s in steps.items() if (s.task.name, s.attempt) in planned}
+    return steps
+
+
 class ReplaySource:
     origin: Origin = "replay"
 
@@ -44,12 +63,14 @@ class ReplaySource:
         self.sensors: dict[str, Sensor] = {}
         self.health = Health()
         self._files = [Listed(path) for path in config.files]
-        self._visits = read_cohort(config.cohort) if config.cohort else []
+        self._visits = read_cohort(config.cohort).visits if config.cohort else []
         self._map = load_map(config.map) if config.map else None
         self._playlist: list[Listed] = []
         self._due: deque[tuple[Cue, Path]] = deque()
 
-    def choose(self, subject: str, side: Side, visit: str | None) -> list[Listed]:
+    def choose(
+        self, subject: str, side: Side, visit: str | None, protocol: Protocol
+    ) -> tuple[Step, ...]:
         """Lines up an assessment's files. Each step's cue then plays one."""
         matches = [
             v
@@ -60,8 +81,11 @@ class ReplaySource:
             raise InputError("the replay cohort has no trials for this `subject`, side and visit")
         if len(matches) > 1:
             raise InputError("the replay cohort has several visits of this subject; give `visit`")
-        self._playlist = matches[0].trials if matches else self._files
-        return self._playlist
+        steps = _steps(matches[0].trials if matches else self._files, protocol)
+        if not steps:
+            raise InputError("none of the files to replay is a trial of this `protocol`")
+        self._playlist = list(steps)
+        return tuple(steps.values())
 
     def show(self, cue: Cue) -> None:
         if cue.phase == "go":

@@ -29,6 +29,11 @@ class Samples(msgspec.Struct, frozen=True):
     def __getitem__(self, rows: slice) -> "Samples":
         return Samples(*(array[rows] for array in msgspec.structs.astuple(self)))
 
+    def shown_s(self, cue_number: int, since_s: float) -> float | None:
+        """When the device first said that its display shows this cue."""
+        showing = (self.flags >> 8 == cue_number % 256) & (self.time_s >= since_s)
+        return float(self.time_s[showing.argmax()]) if showing.any() else None
+
     @staticmethod
     def join(runs: Sequence["Samples"]) -> "Samples":
         fields = zip(*map(msgspec.structs.astuple, runs), strict=True)

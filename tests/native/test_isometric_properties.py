@@ -50,7 +50,9 @@ def test_a_known_lag(lag):
     force = 3 + np.random.default_rng(2).random((4100, 3))
     features = of_force(force[50:-50], index=2 * np.roll(force, lag, axis=0)[50:-50])
     assert features["thumb+index.force.lag_s"] == lag / 100
-    assert features["thumb+index.force.mi"] == pytest.approx(np.log(8), abs=0.1)  # the bins differ a little
+    assert features["thumb+index.force.mi"] == pytest.approx(
+        np.log(8), abs=0.1
+    )  # the bins differ a little
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from edge.kernels.decoding import parse_numbers
+from edge.kernels.decoding import parse_numbers as parse_view
+
+
+def parse_numbers(text, *layout):
+    return parse_view(memoryview(text), *layout)
 
 
 @pytest.mark.parametrize("form", ["%r", "%.3f", "%.9f", "%.17f", "%+.6e", "%.0f"])
@@ -15,7 +19,7 @@ def test_numbers_are_those_of_pythons_float(form):
 
 
 def test_columns_come_in_the_order_asked_and_empty_cells_are_nan():
-    found = parse_numbers(b"1,a b,.5\n\n,,2.\n", ",", 3, [2, 0, 2])
+    found = parse_numbers(b'1,a b,.5\n\nNA,"x,y",2.\n', ",", 3, [2, 0, 2])
     np.testing.assert_array_equal(found, [[0.5, 1, 0.5], [2, np.nan, 2]])
 
 

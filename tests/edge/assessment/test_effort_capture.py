@@ -41,7 +41,7 @@ def trial_from(protocol=ADL, **sources):
             if last > first:
                 capture.add(name, source.samples[first:last], 500 + now_s)
         if (captured := capture.poll()) == "ready":
-            capture.cue()
+            capture.cue(1)
         elif captured:
             recording = Recording(
                 take=captured, rig="r", protocol=protocol, side="right", task="glass", attempt=1

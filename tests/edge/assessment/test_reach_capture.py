@@ -30,7 +30,7 @@ def captured(*pieces, tasks=CLOCK.tasks[:1], batch=7, flags=0):
         while (event := capture.poll()) is not None:
             said.append(event)
             if event == "ready":
-                capture.cue()
+                capture.cue(1)
             elif tasks:
                 capture.prepare(tasks.pop(0), repeat=False)
             else:
@@ -68,3 +68,10 @@ def test_never_getting_to_the_start_is_inability():
 
 def test_no_cue_is_given_while_the_robot_assists():
     assert captured(rest(CENTRE, 10), flags=ASSISTED) == []
+
+
+def test_the_cue_counts_from_when_the_display_shows_it():
+    pieces = rest(CENTRE, 2), glide(CENTRE, NORTH), rest(NORTH, 2)
+    shown = 256 * (np.arange(sum(map(len, pieces))) >= 300)
+    assert captured(*pieces, flags=shown)[1].cue_s == 1.5
+    assert captured(*pieces)[1].cue_s < 1.1

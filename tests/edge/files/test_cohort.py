@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from edge.errors import InputError
@@ -6,7 +7,7 @@ from edge.files.cohort import read_cohort, write_cohort
 
 def cohort(tmp_path, text):
     (tmp_path / "cohort.csv").write_text(text)
-    return read_cohort(tmp_path / "cohort.csv")
+    return read_cohort(tmp_path / "cohort.csv").visits
 
 
 def test_a_spreadsheets_cohort_is_grouped_into_visits(tmp_path):
@@ -44,6 +45,25 @@ def test_a_subjects_code_stays_text_in_a_spreadsheet_and_comes_back(tmp_path):
     rows = [{"subject": code, "path": f"{i}.csv"} for i, code in enumerate(codes)]
     write_cohort(tmp_path / "c.csv", rows)
     assert not any(line[0] in "=@" for line in (tmp_path / "c.csv").read_text().splitlines())
-    assert [visit.subject for visit in read_cohort(tmp_path / "c.csv")] == codes
+    assert [visit.subject for visit in read_cohort(tmp_path / "c.csv").visits] == codes
     with pytest.raises(InputError, match="exists"):
         write_cohort(tmp_path / "c.csv", rows)
+
+
+TABLE = "subject,group,id,Grip N,notes,b\na,stroke,1,1.5,,NA\nb,control,2,-2e-3,tired,4\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        TABLE.replace(",", ";").replace(".", ","),
+        TABLE.replace(",", " , ").replace("\n", "\r\n\r\n"),
+        '"",' + TABLE.replace("\na,", '\n"1","a",').replace("\nb,", '\n"2","b",'),
+    ],
+)
+def test_a_table_of_features_leaves_out_identifiers_and_notes(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    table = read_cohort(tmp_path / "t.csv")
+    assert (table.names, table.passed_over) == (["Grip N", "b"], ["id", "notes"])
+    np.testing.assert_array_equal(table.values, [[1.5, np.nan], [-0.002, 4]])

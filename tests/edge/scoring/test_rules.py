@@ -6,7 +6,8 @@ import rehabnode
 from edge.errors import InputError
 from edge.protocols import load_protocol
 from edge.scoring.model import Model
-from edge.scoring.rules import posterior, report_on
+from edge.scoring.rules import report_on
+from edge.scoring.scores import posterior
 from edge.trial import Measurement
 
 CLOCK = load_protocol("clock")

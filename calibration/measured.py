@@ -1,0 +1,130 @@
+"""Each visit's features in a compact form, and a cache of them for the next run."""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+import edge
+from edge.errors import InputError, naming
+from edge.features import VERSIONS, isometric, reach
+from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
+from edge.files.cohort import Visit
+from edge.files.disk import seal_with_crc, unseal
+from edge.protocols import IsometricProtocol, Protocol
+from edge.scoring.inputs import Withheld
+from edge.scoring.rules import check_ability, count_trials
+from edge.trial import Floats, Side
+
+
+class Block(msgspec.Struct):
+    """Features whose names share a prefix."""
+
+    prefix: str
+    names: str  # with spaces between
+    values: bytes
+    onset_sensors: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.names = sys.intern(self.names)  # the same hundred kilobytes, for every trial
+
+    @classmethod
+    def of(
+        cls, prefix: str, features: dict[str, float | None], finders: Sequence[str] = ()
+    ) -> "Block":
+        values = np.array(list(features.values()), float).tobytes()
+        return cls(prefix, " ".join(features), values, tuple(finders))
+
+
+class MeasuredVisit(msgspec.Struct):
+    setting: tuple[str, Protocol] | None = None
+    side: Side | None = None
+    emulated: bool = False
+    why_not: str | None = None
+    bad_trials: dict[str, str] = {}
+    blocks: list[Block] = []
+    reach_values: bytes = b""
+
+    def reaches(self) -> Floats:
+        """A row of features for each valid reach."""
+        return np.frombuffer(self.reach_values).reshape(-1, len(reach.NAMES))
+
+
+def _summarise(files: Sequence[MeasuredFile]) -> MeasuredVisit:
+    trials = [file.measurement for file in files]
+    visit = MeasuredVisit(
+        side=next((file.side for file in files if file.side), None),
+        emulated=any(file.origin == "emulated" for file in files),
+        bad_trials={trial.file or "": trial.problems[0] for trial in trials if not trial.valid},
+    )
+    valid = [trial for trial in trials if trial.valid]
+    try:
+        visit.setting = setting = common_setting(files)
+        if setting:
+            check_ability(count_trials(trials), setting.protocol)
+        if not setting or not valid:
+            raise Withheld(f"no valid trial; the first has {trials[0].problems[0]}")
+    except (Withheld, InputError) as why:
+        visit.why_not = str(why)
+        return visit
+    if isinstance(setting.protocol, IsometricProtocol):
+        for (task, attempt), tries in isometric.tries_of(valid).items():
+            finders = tries[0].onset_sensors or []
+            alike = [trial for trial in tries if trial.onset_sensors == finders]
+            visit.blocks.append(Block.of(f"{task}.{attempt}.", isometric.best_of(alike), finders))
+        visit.why_not = None if visit.blocks else "its efforts have no `task`"
+    else:
+        visit.blocks.append(Block.of("", reach.combine(valid)))
+        visit.reach_values = np.array(
+            [[*trial.features.values()] for trial in valid], float
+        ).tobytes()
+    return visit
+
+
+def _cache_name(visit: Visit, options: FileOptions) -> str:
+    """Changes with anything that could change a feature. A file that is edited and given back its
+    old date still gets a new change time."""
+    files = [
+        (
+            str(path.resolve()),
+            task,
+            attempt,
+            (s := path.stat()).st_size,
+            s.st_mtime_ns,
+            s.st_ctime_ns,
+        )
+        for path, task, attempt in visit.trials
+    ]
+    parts = edge.__version__, VERSIONS, options, visit.side, files
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32] + ".features"
+
+
+def _cached(path: Path) -> MeasuredVisit | None:
+    try:
+        return msgspec.msgpack.decode(unseal(path.read_bytes()), type=MeasuredVisit)
+    except (OSError, ValueError):
+        return None  # absent, or cut short by an interrupted run
+
+
+def measure_visits(
+    visits: Sequence[Visit], options: FileOptions, cache: Path | None
+) -> Iterator[MeasuredVisit]:
+    paths = [cache and cache / _cache_name(visit, options) for visit in visits]
+    known = [_cached(path) if path else None for path in paths]
+    new = ((v.trials, v.side) for v, found in zip(visits, known, strict=True) if found is None)
+    fresh = measure_assessments(new, options)
+    if cache:
+        with naming(cache):
+            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for stale in set(cache.glob("*.features")).difference(paths):
+                stale.unlink()
+    for path, measured in zip(paths, known, strict=True):
+        if measured is None:
+            measured = _summarise(next(fresh))
+            if path and measured.setting:
+                with naming(path):
+                    path.write_bytes(seal_with_crc(msgspec.msgpack.encode(measured)))
+        yield measured

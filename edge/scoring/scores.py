@@ -1,0 +1,106 @@
+"""Applies a model to an assessment's features: support, prior, estimates and standing."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from edge.scoring.description import POSTERIOR, Head
+from edge.scoring.inputs import Withheld
+from edge.scoring.model import Model
+from edge.scoring.report import Counts, Report, Score, Standing
+from edge.trial import Floats
+
+# Gives the named features, or raises `Withheld`.
+Lookup = Callable[[Sequence[str]], Mapping[str, float]]
+R = TypeVar("R", bound=Report)
+
+
+def posterior(log_likelihood_ratio: float, prior: float) -> float:
+    """Bayes' rule, in a form that cannot overflow."""
+    log_odds = log_likelihood_ratio + math.log(prior / (1 - prior))
+    return math.exp(-np.logaddexp(0.0, -log_odds))
+
+
+def _outside_support(head: Head, standardised: Floats) -> Withheld:
+    if impairment := head.impairment:
+        offset = standardised.clip(-1e6, 1e6) - impairment.control_centre
+        along = offset @ impairment.axis
+        if along > impairment.worst_patient and along > 0.7 * np.linalg.norm(offset):
+            return Withheld(
+                "outside_support: more impaired than anyone that the model was trained on"
+            )
+    return Withheld(
+        "outside_support: unlike anyone that the model was trained on; check the sensors, and that "
+        "the task was done as asked"
+    )
+
+
+def _evaluate(model: Model, name: str, head: Head, lookup: Lookup) -> list[float]:
+    # Standardised here in float64: inside the float32 graph that would cost accuracy.
+    features = lookup(head.features)
+    standardised = np.array([i.standardise(features[i.name]) for i in head.inputs])
+    values, distance = model.evaluate(name, standardised)
+    # Far from everyone, the class with the wider kernel would win with certainty.
+    if not distance <= head.max_distance:
+        raise _outside_support(head, standardised)
+    return values
+
+
+def _score(model: Model, lookup: Lookup, prior: float) -> Score:
+    control, stroke = _evaluate(model, POSTERIOR, model.description.posterior, lookup)
+    score = Score(posterior(control - stroke, prior), control - stroke, prior)
+    for name, estimator in model.description.estimators.items():
+        try:
+            (value,) = _evaluate(model, f"estimate.{name}", estimator.head, lookup)
+            score.estimates[name] = estimator.interval.around(value)
+        except Withheld as why:
+            score.estimates[name], score.estimates_withheld[name] = None, str(why)
+    return score
+
+
+def _standings(head: Head, features: Mapping[str, float]) -> dict[str, Standing]:
+    standings = {}
+    for feature in (feature for feature in head.inputs if feature.controls):
+        value, controls = features[feature.name], np.array(feature.controls)
+        levels = np.linspace(0, 100, len(controls))
+        tied = levels[
+            np.abs(controls - value) <= 1e-4 * abs(value)
+        ]  # counts stand amid their equals
+        percentile = tied.mean() if len(tied) else np.interp(value, controls, levels)
+        standings[feature.name] = Standing(value, float(np.median(controls)), float(percentile))
+    return standings
+
+
+def mark_model(report: R, model: Model | None) -> R:
+    if model:
+        report.model, report.synthetic = model.id, model.description.synthetic
+        report.cautions = list(model.description.cautions)
+    return report
+
+
+def apply_model(report: R, model: Model, lookup: Lookup, prior: float | None) -> R:
+    head = model.description.posterior
+    try:
+        report.against_controls = _standings(head, lookup(head.features))
+        report.score = _score(model, lookup, model.description.prior if prior is None else prior)
+    except Withheld as why:
+        report.withheld = str(why)
+    return mark_model(report, model)
+
+
+def report_on_features(
+    features: Mapping[str, float | None], model: Model, prior: float | None
+) -> Report:
+    """Scores features that were computed elsewhere, so it cannot check how they were measured."""
+
+    def lookup(names: Sequence[str]) -> dict[str, float]:
+        found = {name: float(np.array(features.get(name), float)) for name in names}
+        for name in (name for name in names if not math.isfinite(found[name])):
+            raise Withheld(f"missing_feature: the model needs `{name}`")
+        return found
+
+    given = {name: features.get(name) for name in model.features}
+    report = Report(trials=[], counts=Counts(0, 0, 0, 0, 0, 0), features=given, by_task={})
+    return apply_model(report, model, lookup, prior)

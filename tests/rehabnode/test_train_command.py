@@ -1,0 +1,121 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import rehabnode
+from calibration import measured
+from calibration.report.words import in_words
+from edge.features import reach
+from edge.kernels.isometric import catalogue
+from tests.support.cli import cli, cli_json, refusal
+from tests.support.cohorts import noise, write_table
+
+VALUES, IS_CONTROL = noise(0, 12, 12, 3, planted=3, effect=3)
+
+
+@pytest.fixture
+def table(tmp_path):
+    return write_table(tmp_path / "table.csv", VALUES, IS_CONTROL)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text.replace("stroke", "control"), "one class only"),
+        (lambda text: "\n".join(text.splitlines()[:16]), "too few subjects: 3 usable stroke"),
+        (
+            lambda text: text.replace("s20,", "s2,"),
+            "subject s2 is in both groups, on lines 4 and 22",
+        ),
+        (lambda text: text + text.splitlines()[3], "duplicate rows: lines 4 and 26"),
+        (
+            lambda text: text.replace(repr(VALUES.tolist()[5][1]), "high"),
+            "line 7, column `f1`: 'high'",
+        ),
+        (lambda text: text.replace("s3,control", "s3,"), "line 5 has no `group`"),
+        (
+            lambda text: re.sub(r"-?\d+\.\d+", "1", text),
+            "no feature is usable: constant: f0, f1, f2",
+        ),
+    ],
+)
+def test_a_bad_cohort_is_named_before_the_work(table, spoil, cause):
+    table.write_text(spoil(table.read_text()))
+    with pytest.raises(rehabnode.InputError, match=r"table\.csv: ") as error:
+        rehabnode.train(table)
+    assert cause in str(error.value)
+
+
+def test_bad_options_get_one_line(table, tmp_path):
+    for options, cause in [
+        (["--recipe", "best"], "`recipe`"),
+        (["--features", "f9"], "no usable feature named f9"),
+        (["--impaired-below", "fma=50"], "no `clinical_fma`"),
+        (["--protocol", "adl"], "not the features of protocol adl"),
+    ]:
+        assert cause in refusal("train", table, "--out", tmp_path / "out", *options)
+    assert "table.csv" in refusal("train", table, "--out", table / "out")
+
+
+def test_useless_features_are_named_and_names_stay_text(tmp_path):
+    values = np.column_stack(
+        [VALUES, np.ones(24), np.where(np.arange(24) < 20, np.nan, VALUES[:, 0])]
+    )
+    table = write_table(tmp_path / "t.csv", values, IS_CONTROL)
+    table.write_text(table.read_text().replace("f0", "<script>$\\x$"))
+    done = cli("train", table, "--out", tmp_path)
+    assert "constant: f3" in done.stderr and "mostly missing: f4" in done.stderr
+    page = (tmp_path / "report.html").read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    assessments = cli_json("analyse", table, "--model", tmp_path / "model.tflite")["assessments"]
+    assert [a["score"]["p_normal"] > 0.5 for a in assessments] == IS_CONTROL.tolist()
+
+
+def test_a_refused_or_interrupted_run_leaves_the_earlier_model(table, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    rehabnode.train(table, out)
+    earlier = {name: (out / name).read_bytes() for name in ("model.tflite", "report.html")}
+    useless = write_table(tmp_path / "noise.csv", *noise(1, 12, 12, 3))
+    assert cli_json("train", useless, "--out", out)["exported"] is False
+    assert "No model was written" in (out / "refused.html").read_text()
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("os.fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        rehabnode.train(table, out, seed=1)
+    assert {name: (out / name).read_bytes() for name in earlier} == earlier
+
+
+def test_a_second_run_measures_only_what_has_changed(clock_cohort, tmp_path, monkeypatch):
+    folder = shutil.copytree(
+        clock_cohort.parent, tmp_path / "copy", ignore=shutil.ignore_patterns("model")
+    )
+    summarise, calls = measured._summarise, []
+    monkeypatch.setattr(measured, "_summarise", lambda files: calls.append(1) or summarise(files))
+
+    def run():
+        calls.clear()
+        return rehabnode.train(folder / "cohort.csv", tmp_path / "out", features=["npk"]).summary
+
+    first = run()
+    assert len(calls) == 32
+    assert (run(), len(calls)) == (first, 0)
+    (spoiled := folder / "P003/n_out-1.csv").write_text("")
+    next((tmp_path / "out/cache").iterdir()).write_bytes(b"cut short")
+    assert run().left_out == {str(spoiled): "unreadable: the file is empty"}
+    assert len(calls) in (1, 2)
+    spoiled.unlink()
+    with pytest.raises(rehabnode.InputError, match=r"n_out-1\.csv is missing"):
+        run()
+
+
+def test_every_feature_has_plain_words():
+    names = [*reach.NAMES, *(f"key.1.{name}" for name in catalogue())]
+    words = [in_words(name) for name in names]
+    assert all(words)
+    assert len(set(words)) == len(names)
