@@ -12,6 +12,7 @@ from calibration.learning.selection import MAX_MISSING
 from edge.errors import InputError
 from edge.features.from_files import Setting
 from edge.files.cohort import Visit
+from edge.kernels.generation import PARAMETERS
 from edge.trial import Floats
 
 MIN_SUBJECTS = 5
@@ -69,6 +70,19 @@ class Dataset:
     dropped: dict[str, list[str]] = field(default_factory=dict)  # features, by reason
     reaches: list[Floats] | None = None  # each visit's, a row each, with all reach features
 
+    # The generative model's ten, for each visit. They are kept even if dropped as features.
+    parameters: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.parameters = np.full((len(self.visits), len(PARAMETERS)), np.nan)
+        for column, name in enumerate(PARAMETERS if self.has_reaches else ()):
+            if name in self.names:
+                self.parameters[:, column] = self.values[:, self.names.index(name)]
+
+    @property
+    def has_reaches(self) -> bool:
+        return self.setting is not None and self.setting.protocol.feature_set == "reach"
+
     @cached_property
     def is_control(self) -> np.ndarray:
         return np.array([visit.group == "control" for visit in self.visits])
@@ -108,6 +122,7 @@ class Dataset:
         kept.sort(key=lambda row: in_order(self.visits[row]))
         if kept != list(range(len(self.visits))):
             self.visits, self.values = [self.visits[row] for row in kept], self.values[kept]
+            self.parameters = self.parameters[kept]
             self.reaches = self.reaches and [self.reaches[row] for row in kept]
         try:
             check_visits(self.visits)

@@ -7,11 +7,13 @@ import numpy as np
 
 from calibration.flatbuffer import Graph, Tensor
 from calibration.learning.machines import Kde
-from calibration.learning.recipes import Predictor
+from calibration.learning.recipes import Predictor, support_limit
+from calibration.learning.scaling import Scaling
+from calibration.recovery import CohortFactors
 from edge.features.isometric import split_name
 from edge.kernels.isometric import sensors_of
 from edge.protocols import IsometricProtocol
-from edge.scoring.description import Description, Head, Impairment, Input
+from edge.scoring.description import Description, FactorScores, Head, Impairment, Input
 from edge.scoring.model import metadata_buffer, seal
 from edge.trial import SENSORS, Floats
 
@@ -27,10 +29,20 @@ def impairment_of(points: Floats, is_control: np.ndarray) -> Impairment:
     return Impairment(_short(centre), _short(axis), *_short([((points - centre) @ axis).max()]))
 
 
+def _inputs(names: Sequence[str], scaling: Scaling) -> list[Input]:
+    return list(map(Input, names, *(array.tolist() for array in scaling)))
+
+
+def factor_scores(found: CohortFactors, subject: np.ndarray) -> FactorScores:
+    known = np.isfinite(found.points).all(axis=1)
+    inputs = tuple(_inputs(found.factors.variables, found.scaling))
+    head = Head(inputs, support_limit(found.points[known], subject[known]))
+    return FactorScores(head, tuple(found.factors.names))
+
+
 def head_of(predictor: Predictor, names: Sequence[str]) -> Head:
-    sample, (log, centre, scale) = predictor.sample, predictor.scaling
-    chosen = [names[column] for column in predictor.columns]
-    inputs = list(map(Input, chosen, log.tolist(), centre.tolist(), scale.tolist()))
+    sample = predictor.sample
+    inputs = _inputs([names[column] for column in predictor.columns], predictor.scaling)
     if not sample.has_classes:
         return Head(tuple(inputs), predictor.max_distance)
     for i, controls in enumerate(sample[sample.target].values(predictor.columns).T):
@@ -42,38 +54,56 @@ def head_of(predictor: Predictor, names: Sequence[str]) -> Head:
     return Head(tuple(inputs), predictor.max_distance, impairment)
 
 
-def _add_machine(
-    graph: Graph, x: Tensor, predictor: Predictor, rng: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Returns its prediction, and the squared distance to the nearest point."""
-    machine = predictor.machine
+def _add_distances(graph: Graph, x: Tensor, points: Floats) -> tuple[Tensor, Tensor]:
+    """The squared distances to the points, and the least of them."""
+    squared = graph.reduce("SUM", graph.each("SQUARED_DIFFERENCE", points, x), 1)
+    return squared, graph.reduce("REDUCE_MIN", squared, 0)
+
+
+def _add_factors(graph: Graph, found: CohortFactors, rng: np.random.Generator) -> list[Tensor]:
+    x = graph.input(1, len(found.weights))
+    scores = graph.reduce("SUM", graph.each("MUL", found.weights.T, x), 1)
+    points = rng.permutation(found.points[np.isfinite(found.points).all(axis=1)])
+    return [
+        x,
+        graph.each("ADD", scores, found.offsets[:, None]),
+        _add_distances(graph, x, points)[1],
+    ]
+
+
+def _add_machine(graph: Graph, predictor: Predictor, rng: np.random.Generator) -> list[Tensor]:
+    """Returns its input, its prediction, and the squared distance to the nearest point."""
+    machine, x = predictor.machine, graph.input(1, len(predictor.columns))
     order = rng.permutation(len(machine.points))  # so that a row tells nothing of whose it is
-    squared = graph.reduce("SUM", graph.each("SQUARED_DIFFERENCE", machine.points[order], x), 1)
-    nearest = graph.reduce("REDUCE_MIN", squared, 0)
+    squared, nearest = _add_distances(graph, x, machine.points[order])
     if isinstance(machine, Kde):
         offset, rate = machine.log_kernels()
         logs = graph.each("SUB", offset[order], graph.each("MUL", squared, rate))
         top = graph.reduce("REDUCE_MAX", logs, 0)
         total = graph.reduce("SUM", graph.each("EXP", graph.each("SUB", logs, top)), 0)
-        return graph.each("ADD", graph.each("LOG", total), top), nearest
+        return [x, graph.each("ADD", graph.each("LOG", total), top), nearest]
     kernels = graph.each("EXP", graph.each("MUL", squared, -machine.rates))
     total = graph.reduce("SUM", graph.each("MUL", kernels, machine.weights[order]), 0, 1)
     if predictor.sample.has_classes:
         total = graph.each("MUL", total, np.array([1, 0]))  # log densities, less the patients'
-        return graph.each("ADD", total, np.array([machine.bias, 0])), nearest
-    return graph.each("ADD", total, machine.bias), nearest
+        return [x, graph.each("ADD", total, np.array([machine.bias, 0])), nearest]
+    return [x, graph.each("ADD", total, machine.bias), nearest]
 
 
 def model_bytes(
-    description: Description, predictors: Mapping[str, Predictor], rng: np.random.Generator
+    description: Description,
+    heads: Mapping[str, Predictor | CohortFactors],
+    rng: np.random.Generator,
 ) -> bytes:
-    """`predictors` has one for each of the description's heads, by the same name."""
+    """`heads` are by their names in the description."""
     graph, inputs, outputs = Graph(), {}, {}
-    for name, predictor in predictors.items():
-        x = inputs[f"{name}.input"] = graph.input(1, len(predictor.columns))
-        outputs[f"{name}.output"], outputs[f"{name}.nearest"] = _add_machine(
-            graph, x, predictor, rng
+    for name, head in heads.items():
+        added = (
+            _add_machine(graph, head, rng)
+            if isinstance(head, Predictor)
+            else _add_factors(graph, head, rng)
         )
+        inputs[f"{name}.input"], outputs[f"{name}.output"], outputs[f"{name}.nearest"] = added
     return seal(graph.to_bytes(inputs, outputs, metadata_buffer(description)))
 
 

@@ -1,29 +1,33 @@
 """Writes cohorts of simulated people as the files that `train` takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from edge.assessment.machine import plan
+from calibration.generative import Distribution
+from edge.assessment.machine import Step, plan
 from edge.emulator import efforts, reaching
 from edge.emulator.people import Person
 from edge.errors import InputError, naming
 from edge.files.cohort import write_cohort
 from edge.files.table import number_lines
+from edge.kernels.generation import RATE_HZ, Draws
 from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.trial import AXES, SENSORS, Floats
 
+FIRST_DAY = 21  # of therapy, after the stroke
 REST_S = 0.3
 ENCODER_STEP_M = 4e-5
 
 
-def _reach_columns(person: Person, task: Task, rng: np.random.Generator) -> dict[str, Floats]:
+def _reach_columns(draws: Draws, task: Task, rng: np.random.Generator) -> dict[str, Floats]:
     start_m, target_m = np.array(task.start_m or (0, 0)), np.array(task.target_m or (0, 0.14))
-    rest = round(REST_S * reaching.RATE_HZ)
-    hand_m = np.pad(reaching.reach(person, start_m, target_m, rng), ((rest, rest), (0, 0)), "edge")
+    rest = round(REST_S * RATE_HZ)
+    hand_m = np.pad(reaching.reach(draws, start_m, target_m, rng), ((rest, rest), (0, 0)), "edge")
     x_m, y_m = (np.rint(hand_m / ENCODER_STEP_M) * ENCODER_STEP_M).T
-    columns = {"time_s": np.arange(len(x_m)) / reaching.RATE_HZ, "x_m": x_m, "y_m": y_m}
+    columns = {"time_s": np.arange(len(x_m)) / RATE_HZ, "x_m": x_m, "y_m": y_m}
     if task.target_m:
         constants = {"target_x_m": target_m[0], "target_y_m": target_m[1], "cue_s": REST_S}
         columns |= {name: np.full(len(x_m), value) for name, value in constants.items()}
@@ -57,6 +61,25 @@ def _people(controls: int, patients: int, seed: int) -> Iterator[tuple[str, Pers
         yield f"P{number:03}", Person(float(severity), int(rng.integers(2**31)))
 
 
+def _write_visit(
+    folder: Path,
+    person: Person,
+    steps: Sequence[Step],
+    protocol: Protocol,
+    fitted: Distribution | None,
+) -> Iterator[dict[str, object]]:
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = person.chance(round(10 * person.day))
+    for task, attempt in steps:
+        if isinstance(protocol, IsometricProtocol):
+            columns = _effort_columns(person, task, protocol, rng)
+        else:
+            draws = fitted.draw(1, rng) if fitted else reaching.draw(person, 1, rng)
+            columns = _reach_columns(draws, task, rng)
+        _write_trial(folder / (name := f"{task.name}-{attempt}.csv"), columns)
+        yield {"task": task.name, "attempt": attempt, "path": f"{folder.name}/{name}"}
+
+
 def simulate_cohort(
     out: Path,
     protocol: Protocol,
@@ -64,35 +87,36 @@ def simulate_cohort(
     patients: int,
     attempts: int | None = None,
     seed: int = 0,
+    days: Sequence[float] = (0,),
+    fitted: Mapping[str, Distribution] | None = None,
 ) -> Path:
-    """Returns the path of the cohort CSV."""
-    cohort = out / "cohort.csv"
+    """Patients come on each of the `days` of therapy. Returns the path of the cohort CSV.
+
+    With `fitted`, each group's reaches are drawn from its distribution, and have no clinical score.
+    """
+    cohort, steps, rows = out / "cohort.csv", plan(protocol, attempts), []
     if cohort.exists():
         raise InputError(f"{cohort} exists already; choose an empty folder")
-    rows = []
-    with naming(out):
-        for subject, person in _people(controls, patients, seed):
-            (out / subject).mkdir(parents=True, exist_ok=True)
-            rng = person.chance()
-            group = "stroke" if person.severity else "control"
-            fma = np.clip(round(66 - 56 * person.severity + rng.normal(0, 3)), 0, 66)
-            for task, attempt in plan(protocol, attempts):
-                path = f"{subject}/{task.name}-{attempt}.csv"
-                if isinstance(protocol, IsometricProtocol):
-                    _write_trial(out / path, _effort_columns(person, task, protocol, rng))
-                else:
-                    _write_trial(out / path, _reach_columns(person, task, rng))
-                rows.append(
-                    {
-                        "subject": subject,
-                        "group": group,
-                        "side": "right",
-                        "task": task.name,
-                        "attempt": attempt,
-                        "path": path,
-                        "clinical_fma": fma if person.severity else 66,
-                        "synthetic": "yes",
-                    }
+    for subject, person in _people(controls, patients, seed):
+        group = "stroke" if person.severity else "control"
+        for visit, day in enumerate(days if person.severity else days[:1], 1):
+            today = replace(person, day=day)
+            fma = 66 - 56 * today.present_severity + today.chance(10**6 + visit).normal(0, 2)
+            known = {
+                "subject": subject,
+                "group": group,
+                "visit": visit,
+                "day": FIRST_DAY + day if person.severity else None,
+                "side": "right",
+                "synthetic": "yes",
+            }
+            if not fitted:
+                known["clinical_fma"] = min(max(round(fma), 0), 66) if person.severity else 66
+            folder = out / (subject if visit == 1 else f"{subject}-{visit}")
+            with naming(out):
+                written = _write_visit(
+                    folder, today, steps, protocol, fitted[group] if fitted else None
                 )
+                rows += [known | trial for trial in written]
     write_cohort(cohort, rows)
     return cohort

@@ -8,20 +8,29 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from calibration import clinical, export
+from calibration import clinical, export, recovery
 from calibration.confounds import Confound, find_confounds
 from calibration.dataset import Dataset, check_visits
 from calibration.learning import recipes, selection
 from calibration.learning.figures import Figures, beats_chance, figures_of
 from calibration.learning.nested import Validated, Workers, validate, workers
-from calibration.learning.recipes import Recipe
+from calibration.learning.recipes import Predictor, Recipe
 from calibration.learning.table import FeatureTable, Sample
 from edge.errors import InputError
 from edge.features import VERSIONS
+from edge.kernels.generation import PARAMETERS
 from edge.kernels.learning import CLASSIFIERS
 from edge.protocols import IsometricProtocol
-from edge.scoring.description import POSTERIOR, TABLE_FEATURES, Description, Estimator, Probability
-from edge.trial import FILES_RIG
+from edge.scoring.description import (
+    FACTORS,
+    POSTERIOR,
+    TABLE_FEATURES,
+    Band,
+    Description,
+    Estimator,
+    Probability,
+)
+from edge.trial import FILES_RIG, Floats
 
 MAX_TABLE_POOL = 3000
 
@@ -61,6 +70,8 @@ class Summary(msgspec.Struct, kw_only=True):
     synthetic: bool
     left_out: dict[str, str]
     dropped: dict[str, list[str]]
+    factors: recovery.FactorSummary | None = None
+    courses: dict[str, recovery.Courses] = {}
     model: str | None = None
 
 
@@ -71,8 +82,11 @@ class Training:
     choices: Choices
     posterior: Validated
     estimates: dict[str, clinical.Estimated] = field(repr=False)
-    model_bytes: bytes | None = field(repr=False)
-    short_protocol: IsometricProtocol | None
+    factors: recovery.CohortFactors | None = None
+    series: dict[str, Floats] = field(default_factory=dict)  # all that has a time course, by visit
+    bands: dict[str, Band] = field(default_factory=dict)
+    model_bytes: bytes | None = field(default=None, repr=False)
+    short_protocol: IsometricProtocol | None = None
 
 
 def _class_rows(data: Dataset, impaired_below: tuple[str, float] | None) -> np.ndarray:
@@ -153,6 +167,24 @@ def _describe(data: Dataset, summary: Summary, prior: float, **parts: Any) -> De
     )
 
 
+def _add_recovery(training: Training) -> None:
+    data, summary, series = training.data, training.summary, training.series
+    series["p_normal"] = expit(training.posterior.held_out[0])
+    for name, estimated in training.estimates.items():
+        if estimated.validated and estimated.interval:
+            series[f"estimate.{name}"] = estimated.validated.held_out[0]
+    if data.has_reaches:
+        found = recovery.analyse_factors(data)
+        if isinstance(found, recovery.CohortFactors):
+            training.factors, found = found, found.summary
+            series |= training.factors.scores
+        summary.factors = found
+    training.bands = recovery.bands_of(data, series)
+    if data.has_reaches:
+        series |= zip(PARAMETERS, data.parameters.T, strict=True)
+    summary.courses = {name: recovery.courses_of(data, values) for name, values in series.items()}
+
+
 def _export(training: Training, rng: np.random.Generator) -> None:
     data, summary = training.data, training.summary
     predictors, estimators = {POSTERIOR: training.posterior.predictor}, {}
@@ -163,11 +195,21 @@ def _export(training: Training, rng: np.random.Generator) -> None:
             estimators[name] = Estimator(
                 export.head_of(predictor, data.names), estimated.interval, difference
             )
-    head = export.head_of(predictors[POSTERIOR], data.names)
+    factors = training.factors
     description = _describe(
-        data, summary, training.choices.prior, posterior=head, estimators=estimators
+        data,
+        summary,
+        training.choices.prior,
+        posterior=export.head_of(predictors[POSTERIOR], data.names),
+        estimators=estimators,
+        factors=export.factor_scores(factors, data.subject) if factors else None,
+        bands=training.bands,
     )
-    training.model_bytes = export.model_bytes(description, predictors, rng)
+    heads: dict[str, Predictor | recovery.CohortFactors] = {
+        **predictors,
+        **({FACTORS: factors} if factors else {}),
+    }
+    training.model_bytes = export.model_bytes(description, heads, rng)
     if data.setting and isinstance(data.setting.protocol, IsometricProtocol):
         short = training.short_protocol = export.shortened(data.setting.protocol, description)
         summary.needs = Needs(
@@ -209,7 +251,8 @@ def train(data: Dataset, choices: Choices, progress: bool = False) -> Training:
             left_out=data.left_out,
             dropped=data.dropped,
         )
-        training = Training(summary, data, choices, posterior, estimates, None, None)
+        training = Training(summary, data, choices, posterior, estimates)
+        _add_recovery(training)
         if exported:
             _export(training, crew.rng)
     return training

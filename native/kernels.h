@@ -5,6 +5,7 @@
 #include "learning/search.h"
 #include "learning/sorting.h"
 #include "reach/features.h"
+#include "reach/generate.h"
 #include "rehabnode.h"
 
 const struct rn_kernels TABLE = {
@@ -12,6 +13,7 @@ const struct rn_kernels TABLE = {
     .reach_features = reach_features,
     .sparc = sparc_alone,
     .ldlj = ldlj,
+    .generate_reach = generate_reach,
     .isometric_features = isometric_features,
     .sort_columns = sort_columns,
     .information_filter = information_filter,

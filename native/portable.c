@@ -34,3 +34,16 @@ size_t rn_isometric_work_bytes(const struct rn_isometric_setup *setup)
 size_t rn_filter_work_bytes(size_t n) { return filter_work_bytes(n); }
 
 size_t rn_search_work_bytes(size_t n) { return search_work_bytes(n); }
+
+size_t rn_generate_work_bytes(size_t rows) { return generate_work_bytes(rows); }
+
+void rn_joint_angles(const double *hand_m, size_t n, const struct rn_reach_setup *arm,
+                     double *angles_rad)
+{
+    for (size_t i = 0; i < 2 * n; i += 2) {
+        double x = hand_m[i] - arm->shoulder_m[0], y = hand_m[i + 1] - arm->shoulder_m[1], ux, uy;
+        bool reached = upper_arm(x, y, arm, &ux, &uy);
+        angles_rad[i] = reached ? atan2(uy, ux) : NAN;
+        angles_rad[i + 1] = reached ? elbow_flexion(x * x + y * y, arm) : NAN;
+    }
+}

@@ -115,10 +115,18 @@ struct rn_reach_setup {
     double upper_arm_m, forearm_m;
 };
 
+enum { RN_MAX_SUBMOVEMENTS = 64 };
+
+struct rn_submovement {
+    double centre, height, sigma;
+};
+
 struct rn_reach {
     double value[RN_REACH_FEATURES];
     uint8_t missing[RN_REACH_FEATURES]; /* enum rn_missing */
     double onset_s, end_s;
+    /* The first speed peaks: centres as parts of the duration, heights in m/s, sigmas in s. */
+    struct rn_submovement pattern[RN_MAX_SUBMOVEMENTS];
     bool starts_moving, ends_moving, target_at_start;
     /* With a status other than RN_OK: when it happened, and its size in seconds or metres. */
     double problem_at_s, problem_size;
@@ -126,6 +134,35 @@ struct rn_reach {
 
 size_t rn_reach_work_bytes(const double *time_s, size_t n);
 size_t rn_sparc_work_bytes(size_t n);
+
+/* Shoulder and elbow angles for n planar positions of a right hand; NaN out of the arm's reach. */
+void rn_joint_angles(const double *hand_m, size_t n, const struct rn_reach_setup *arm,
+                     double *angles_rad);
+
+/* ---- Generated reaches ---- */
+
+enum { RN_GENERATED_MARGIN = 60 }; /* samples at 200 Hz before the onset, and after the end */
+
+/* The model's parameters in the features' order, but for their count of peaks. */
+struct rn_reach_plan {
+    double duration_s, mv_m_s, sigma_s, mv_n_m_s, cont_l, cont_n;
+    double ratio_amp_l, ratio_amp_n, ratio_npk, distance_m;
+    size_t peaks; /* 1 to RN_MAX_SUBMOVEMENTS */
+    const struct rn_submovement *pattern; /* as in rn_reach; only the ratios matter */
+    double start_m[2], heading[2];
+    uint64_t seed;
+};
+
+struct rn_profile {
+    size_t n;
+    struct rn_submovement at[128]; /* in samples and m/s; at most twice as many as speed peaks */
+};
+
+struct rn_layout {
+    struct rn_profile tangential, along, across;
+};
+
+size_t rn_generate_work_bytes(size_t rows);
 
 /* ---- Isometric efforts ---- */
 
@@ -229,6 +266,12 @@ struct rn_kernels {
     /* Of at least five evenly sampled speeds, none negative. NaN where undefined. */
     double (*sparc)(const double *speed, size_t n, double rate_hz, void *work, size_t work_bytes);
     double (*ldlj)(const double *speed, size_t n);
+
+    /* Writes rows of x and y: the reach's samples and both margins. Also gives its submovements,
+     * before and after their amplitudes were solved. */
+    void (*generate_reach)(const struct rn_reach_plan *plan, void *work, size_t work_bytes,
+                           double *path_m, size_t rows, struct rn_layout *start,
+                           struct rn_layout *solved);
 
     enum rn_status (*isometric_features)(const struct rn_isometric_setup *setup, void *work,
                                          size_t work_bytes, struct rn_isometric *out);

@@ -16,6 +16,7 @@ COMMANDS = (
     "features",
     "train",
     "simulate",
+    "validate",
     "run",
     "emulate",
     "assess",

@@ -86,6 +86,11 @@ def _verdict(report: Report) -> list[str]:
             )
     else:
         lines.append(f"No score. {report.withheld}")
+    if report.factors:
+        scores = ", ".join(f"{name} {value:+.1f}" for name, value in report.factors.items())
+        lines.append(f"Factors, in SD of the controls: {scores}")
+    elif report.factors_withheld:
+        lines.append(f"No factors. {report.factors_withheld}")
     lines += [f"Caution: {caution}" for caution in report.cautions]
     if report.synthetic:
         lines.append(SYNTHETIC)

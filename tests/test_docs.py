@@ -7,6 +7,7 @@ import pytest
 
 from edge.features import reach
 from edge.files.columns import load_map
+from edge.kernels.isometric import catalogue
 from edge.node.config import load_config
 
 ROOT = Path(__file__).parent.parent
@@ -35,6 +36,11 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("python.md", "python")), names := {})
     assert names["reach"].valid
+
+
+def test_every_part_of_an_isometric_name_is_defined():
+    words = set(re.findall(r"\w+", (ROOT / "docs/isometric-features.md").read_text()))
+    assert set(re.findall(r"\w+", " ".join(catalogue()))) <= words
 
 
 def test_the_yaml_examples_load(tmp_path):

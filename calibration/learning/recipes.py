@@ -34,6 +34,14 @@ class Recipe:
     compact: bool = False
 
 
+def support_limit(points: Floats, subject: np.ndarray) -> float:
+    """From the farthest that any training subject is from all the others."""
+    squared = squared_distances(points, points)
+    squared[subject == subject[:, None]] = np.inf
+    # Counts tie, so that everyone may have a twin.
+    return max(SUPPORT_SLACK * float(squared.min(axis=1).max()) ** 0.5, 0.5)
+
+
 @dataclass
 class Predictor:
     """Predicts a log likelihood ratio of control over stroke, or a clinical score."""
@@ -57,11 +65,7 @@ class Predictor:
 
     @cached_property
     def max_distance(self) -> float:
-        """From the farthest that any training subject is from all the others."""
-        squared = squared_distances(self.machine.points, self.machine.points)
-        squared[self.sample.subject == self.sample.subject[:, None]] = np.inf
-        # Counts tie, so that everyone may have a twin.
-        return max(SUPPORT_SLACK * float(squared.min(axis=1).max()) ** 0.5, 0.5)
+        return support_limit(self.machine.points, self.sample.subject)
 
     def supports(self, rows: np.ndarray) -> np.ndarray:
         nearest = squared_distances(self._points(rows), self.machine.points).min(axis=1)
@@ -99,7 +103,7 @@ def _seldom_lacking(sample: Sample, columns: np.ndarray) -> np.ndarray:
 def _feature_sets(
     sample: Sample, recipe: Recipe, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """The candidates, with the usual one first: all features if they are few, else the significant."""
+    """The candidates, the usual one first: all features if they are few, else the significant."""
     patients = sample[~sample.table.is_control[sample.rows]]
     if not sample.has_classes and len(set(patients.one_row_each().target)) > 1:
         sample = patients  # what parts controls from patients need not tell patients apart

@@ -32,12 +32,10 @@ _STYLE: Any = {
 class Plot:
     """A grid of axes. `source` is for an image's `src`, once the `plot` block has ended."""
 
-    def __init__(self, count: int, columns: int, size_in: tuple[float, float], polar: bool) -> None:
+    def __init__(self, count: int, columns: int, size_in: tuple[float, float]) -> None:
         rows, columns = math.ceil(count / columns), min(count, columns)
         self.figure = Figure(figsize=(size_in[0] * columns, size_in[1] * rows))
-        self.axes: list[Any] = [
-            self.figure.add_subplot(rows, columns, i + 1, polar=polar) for i in range(count)
-        ]
+        self.axes: list[Any] = [self.figure.add_subplot(rows, columns, i + 1) for i in range(count)]
         # Fixed margins: fitting them would draw every plot twice.
         width, height = self.figure.get_size_inches()
         self.figure.subplots_adjust(
@@ -49,11 +47,11 @@ class Plot:
 
 @contextmanager
 def plot(
-    count: int = 1, columns: int = 3, size_in: tuple[float, float] = (3.2, 3), polar: bool = False
+    count: int = 1, columns: int = 3, size_in: tuple[float, float] = (3.2, 3)
 ) -> Iterator[Plot]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in its own fonts
-        yield (made := Plot(count, columns, size_in, polar))
+        yield (made := Plot(count, columns, size_in))
         made.figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     made.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 

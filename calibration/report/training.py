@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from calibration.clinical import Estimated
 from calibration.learning.figures import auc
+from calibration.report import recovery
 from calibration.report.page import CONTROL, GREY, STROKE, fill, plot
 from calibration.report.words import in_words
 from calibration.train import Training
@@ -130,6 +131,7 @@ def render(training: Training) -> str:
     features = _feature_rows(training, selected)
     return fill(
         "training.html",
+        **recovery.sections(training),
         summary=training.summary,
         data=training.data,
         choices=training.choices,

@@ -44,17 +44,15 @@ def effort(person: Person, task: int, duration_s: float, rng: np.random.Generato
     """What a right-sided effort adds to that, from the cue until `duration_s` later."""
     traits, count, n = person.traits(), len(SENSORS), round(duration_s * RATE_HZ) + 1
     strength, pace, steadiness = traits.lognormal(0, (0.25, 0.2, 0.2))
-    # People are impaired more in one way than in another.
-    coordination, smoothness, planning = (
-        person.severity * INVOLVEMENT * factor for factor in traits.lognormal(0, 0.25, 3)
-    )
+    severity = person.present_severity
+    coordination, smoothness, planning = np.outer(person.impairments(), INVOLVEMENT)
     habit = traits.normal(0, 0.2, (task + 1, count, 6))[task]
     direction = np.random.default_rng(task).normal(0, 0.6, (count, 6)) + habit
     direction += rng.normal(0, 0.08, (count, 6)) * (1 + planning[:, None])
 
-    start_s = rng.uniform(0.25, 0.8) + 0.2 * person.severity
+    start_s = rng.uniform(0.25, 0.8) + 0.2 * severity
     since_s = (np.arange(n)[:, None] / RATE_HZ - start_s).clip(0)
-    rise, decay = pace * rng.lognormal(0, 0.15, 2) * (4 / (1 + person.severity), 0.15)
+    rise, decay = pace * rng.lognormal(0, 0.15, 2) * (4 / (1 + severity), 0.15)
     plan = np.exp(-decay * since_s) - np.exp(-rise * rng.lognormal(0, 0.4 * coordination) * since_s)
     drive = 0.1 * _wander(rng, n, (0.1, 1.2), 1) + _wander(rng, n, (0.1, 1.5), count) * (
         0.03 * steadiness + 0.12 * coordination
@@ -64,5 +62,5 @@ def effort(person: Person, task: int, duration_s: float, rng: np.random.Generato
         + _wander(rng, n, (0.1, 0.6), count, 6) * (0.04 * steadiness + 0.12 * planning[:, None])
         + _wander(rng, n, (2, 6), count, 6) * (0.008 * steadiness + 0.02 * smoothness[:, None])
     )
-    size_n = PEAK_N * strength * (1 - 0.4 * person.severity) * rng.lognormal(0, 0.1)
+    size_n = PEAK_N * strength * (1 - 0.4 * severity) * rng.lognormal(0, 0.1)
     return (size_n * plan * (1 + drive))[:, :, None] * aim * _SCALE

@@ -8,10 +8,11 @@ import numpy as np
 
 from edge.emulator import wire
 from edge.emulator.people import Person, Queue
-from edge.emulator.reaching import RATE_HZ, minimum_jerk, reach
+from edge.emulator.reaching import draw, reach
 from edge.errors import InputError, naming
 from edge.files.columns import ColumnMap
 from edge.files.trials import read_trial
+from edge.kernels.generation import RATE_HZ
 from edge.trial import HAND, Floats
 
 LINK_M = (0.4064, 0.51435)
@@ -43,8 +44,8 @@ def encoder_counts(hand_m: Floats) -> np.ndarray:
 
 def glide(start_m: Floats, end_m: Floats) -> Floats:
     duration_s = 0.5 + 4 * np.linalg.norm(end_m - start_m)
-    progress = np.linspace(0, 1, round(duration_s * RATE_HZ))
-    return start_m + minimum_jerk(progress)[:, None] * (end_m - start_m)
+    u = np.linspace(0, 1, round(duration_s * RATE_HZ))[:, None]
+    return start_m + u**3 * (10 - 15 * u + 6 * u**2) * (end_m - start_m)  # with least jerk
 
 
 class Robot:
@@ -90,7 +91,8 @@ class PersonAtRobot(Robot):
         place_m = None if prompt.place_m is None else np.array(prompt.place_m)
         if prompt.phase == wire.GO:
             target_m = self._anywhere() if place_m is None else place_m
-            self.follow(reach(self._queue.person, self.hand_m, target_m, self._queue.rng))
+            person, rng = self._queue.person, self._queue.rng
+            self.follow(reach(draw(person, 1, rng), self.hand_m, target_m, rng))
         elif place_m is not None and np.linalg.norm(place_m - self.hand_m) > 0.01:
             self.follow(glide(self.hand_m, place_m))
 

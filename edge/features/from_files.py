@@ -70,7 +70,7 @@ def _agreed(what: str, recorded: T | None, asked: T | None) -> T | None:
     return asked if recorded is None else recorded
 
 
-def _protocol_for(file: TrialFile, asked: Protocol | None) -> Protocol:
+def protocol_for(file: TrialFile, asked: Protocol | None) -> Protocol:
     if asked and file.protocol and isinstance(file.protocol, ReachProtocol):
         _agreed("the tasks", *(", ".join(t.name for t in p.tasks) for p in (file.protocol, asked)))
     return asked or file.protocol or load_protocol("free" if HAND in file.trial.signals else "adl")
@@ -90,7 +90,7 @@ def _measure(listed: Listed, side: Side | None, options: FileOptions) -> Measure
     with naming(listed.path):
         rig = _agreed("rig", file.rig, options.rig) or FILES_RIG
         side = _agreed("side", file.trial.side, side)
-        protocol = _protocol_for(file, options.protocol)
+        protocol = protocol_for(file, options.protocol)
     task, attempt = listed.task or file.trial.task, listed.attempt or file.trial.attempt
     if task is None:
         task, attempt = step_in_name(listed.path, protocol)

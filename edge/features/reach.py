@@ -5,10 +5,12 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from edge.kernels import reach as kernels
 from edge.kernels.binding import MAX_TRIAL_S, Unmeasurable
 from edge.protocols import ReachProtocol
-from edge.trial import HAND, Measurement, Trial
+from edge.trial import HAND, Floats, Measurement, Trial
 
 # Rises only when an existing feature's value changes, because that outdates every model.
 VERSION = 1
@@ -66,14 +68,30 @@ def _reached(trial: Trial, protocol: ReachProtocol, error_m: float | None) -> bo
     return math.dist(trial.signals[HAND].values[-1], trial.target_m) <= protocol.target_radius_m
 
 
-def measure(trial: Trial, protocol: ReachProtocol) -> Measurement:
+def _run(trial: Trial, protocol: ReachProtocol) -> kernels.Reach | Measurement:
     try:
-        reach = kernels.reach(*trial.signals[HAND], **_setup(trial, protocol))
+        return kernels.reach(*trial.signals[HAND], **_setup(trial, protocol))
     except Unmeasurable as why:
         return Measurement.refused(
             "unable" if why.code == "no_movement" else "fault",
             f"{why.code}: {_PROBLEMS[why.code].format(at_s=why.at_s, size=why.size)}",
         )
+
+
+def measure(trial: Trial, protocol: ReachProtocol) -> Measurement:
+    reach = _run(trial, protocol)
+    return reach if isinstance(reach, Measurement) else _described(reach, trial, protocol)
+
+
+def measure_with_pattern(trial: Trial, protocol: ReachProtocol) -> tuple[Measurement, Floats]:
+    """Also gives its submovements, for the generative model."""
+    reach = _run(trial, protocol)
+    if isinstance(reach, Measurement):
+        return reach, np.empty((0, 3))
+    return _described(reach, trial, protocol), reach.pattern()
+
+
+def _described(reach: kernels.Reach, trial: Trial, protocol: ReachProtocol) -> Measurement:
     notes = []
     if reach.starts_moving:
         notes.append("the recording starts in motion")

@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import ArrayLike
 
 from edge.errors import InputError
 from edge.kernels import binding
 from edge.kernels.binding import MISSING, STATUSES, Unmeasurable, doubles, ffi, lib, work
+from edge.protocols import Arm
 from edge.trial import Floats
 
 NAMES = binding.enum_names("rn_reach_feature")[:-1]
@@ -21,6 +23,12 @@ class Reach(NamedTuple):
     starts_moving: bool
     ends_moving: bool
     target_at_start: bool
+    raw: Any
+
+    def pattern(self) -> Floats:
+        """A row for each speed peak: its time as a part of the duration, its height and sigma."""
+        rows = np.frombuffer(ffi.buffer(self.raw.pattern)).reshape(-1, 3)
+        return rows[: int(self.features["npk"] or 0)].copy()
 
 
 def reach(time_s: ArrayLike, position_m: ArrayLike, **setup: Any) -> Reach:
@@ -57,6 +65,7 @@ def reach(time_s: ArrayLike, position_m: ArrayLike, **setup: Any) -> Reach:
         out.starts_moving,
         out.ends_moving,
         out.target_at_start,
+        out,
     )
 
 
@@ -80,3 +89,12 @@ def ldlj(speed: ArrayLike) -> float:
     """Log dimensionless jerk of an evenly sampled speed profile, as it is given."""
     profile = _speed_profile(speed)
     return float(binding.table.ldlj(doubles(profile), len(profile)))
+
+
+def joint_angles(hand_m: Floats, arm: Arm) -> Floats:
+    """A row of shoulder and elbow angle for each planar position; NaN out of the arm's reach."""
+    angles_rad, setup = np.empty((len(hand_m), 2)), ffi.new("struct rn_reach_setup *", asdict(arm))
+    lib.rn_joint_angles(
+        doubles(hand_m.reshape(angles_rad.shape)), len(hand_m), setup, doubles(angles_rad)
+    )
+    return angles_rad

@@ -44,7 +44,7 @@ def _narrowed(trial: Measurement, names: Sequence[str]) -> Measurement:
 
 def _abridge(report: Report, model: Model | None) -> None:
     """Each trial was published whole when it ended; a result keeps the main features."""
-    needed = model.features if model else ()
+    needed = model.features if model else []
     fullest = max((trial.features for trial in report.trials), key=len, default={})
     names = [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
     report.trials = [_narrowed(trial, names) for trial in report.trials]

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.scoring.report import Estimate
 
-POSTERIOR = "posterior"
+POSTERIOR, FACTORS = "posterior", "factors"
 # The feature set of a model trained on someone's own table. It scores such tables only.
 TABLE_FEATURES = "table"
 
@@ -82,6 +82,24 @@ class Estimator(msgspec.Struct, frozen=True):
     smallest_real_difference: float | None
 
 
+class FactorScores(msgspec.Struct, frozen=True):
+    """In standard deviations of the controls, from their mean."""
+
+    head: Head
+    names: tuple[str, ...]
+
+
+class Band(msgspec.Struct, frozen=True):
+    """The 10th, 50th and 90th centile of the model's patients, over days since the stroke.
+    It describes them, and is no verdict on anyone."""
+
+    patients: int
+    days: tuple[float, ...]
+    low: tuple[float, ...]
+    median: tuple[float, ...]
+    high: tuple[float, ...]
+
+
 class Description(msgspec.Struct, frozen=True, kw_only=True):
     feature_set: str
     feature_version: int
@@ -97,11 +115,17 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     smallest_real_difference: float | None  # of p_normal
     posterior: Head
     estimators: dict[str, Estimator]
+    factors: FactorScores | None
+    bands: dict[str, Band]  # of `p_normal`, `estimate.<name>` and each factor
 
     def heads(self) -> dict[str, Head]:
         """By their names in the graph."""
         estimators = {f"estimate.{name}": e.head for name, e in self.estimators.items()}
-        return {POSTERIOR: self.posterior} | estimators
+        return (
+            {POSTERIOR: self.posterior}
+            | estimators
+            | ({FACTORS: self.factors.head} if self.factors else {})
+        )
 
     def features(self) -> list[str]:
         return list(dict.fromkeys(name for head in self.heads().values() for name in head.features))

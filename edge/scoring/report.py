@@ -46,6 +46,7 @@ class Report(msgspec.Struct, kw_only=True):
     score: Score | None = None
     withheld: str | None = None
     factors: dict[str, float] | None = None
+    factors_withheld: str | None = None
     against_controls: dict[str, Standing] = {}
     cautions: list[str] = []
     model: str | None = None

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge.scoring.description import POSTERIOR, Head
+from edge.scoring.description import FACTORS, POSTERIOR, Head
 from edge.scoring.inputs import Withheld
 from edge.scoring.model import Model
 from edge.scoring.report import Counts, Report, Score, Standing
@@ -87,6 +87,12 @@ def apply_model(report: R, model: Model, lookup: Lookup, prior: float | None) ->
         report.score = _score(model, lookup, model.description.prior if prior is None else prior)
     except Withheld as why:
         report.withheld = str(why)
+    if factors := model.description.factors:
+        try:
+            values = _evaluate(model, FACTORS, factors.head, lookup)
+            report.factors = dict(zip(factors.names, values, strict=True))
+        except Withheld as why:
+            report.factors_withheld = str(why)
     return mark_model(report, model)
 
 

@@ -89,6 +89,9 @@ static size_t describe_submovements(const struct movement *m, struct arena *aren
     if (peaks.n)
         fit_submovements(m->speed, m->n, &peaks);
     describe_tangential(&peaks, out);
+    for (size_t k = 0; k < peaks.n && k < RN_MAX_SUBMOVEMENTS; k++)
+        out->pattern[k] = (struct rn_submovement){peaks.at[k].centre / (m->n - 1), peaks.at[k].height,
+                                                  peaks.at[k].sigma / REACH_RATE_HZ};
     describe_axis(m, m->along, &peaks, &L_FEATURES, summits, arena, out);
     describe_axis(m, m->across, &peaks, &N_FEATURES, summits, arena, out);
     set_ratio(out, RN_RATIO_NPK, out->value[RN_NPK_L_POS] + out->value[RN_NPK_L_NEG],

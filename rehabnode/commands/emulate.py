@@ -33,7 +33,8 @@ def command(
     person: Annotated[
         list[str] | None,
         typer.Option(
-            help="healthy, mild, moderate, severe, or a severity from 0 to 1. "
+            help="healthy, mild, moderate, severe, or a severity from 0 to 1; "
+            "severe@14 is after 14 days of therapy. "
             "Given several times, each assessment seats the next."
         ),
     ] = None,
@@ -54,7 +55,9 @@ def command(
         raise InputError("files play on the robot, in place of a person")
     if len(link) > (1 if rig == Rig.robot else 8):
         raise InputError("a robot takes one --link, and a platform up to eight")
-    people = [Person.named(name, seed + i) for i, name in enumerate(person or ["healthy"])]
+    names = person or ["healthy"]
+    levels = [name.partition("@")[0] for name in names]  # one level is one person, on any day
+    people = [Person.named(n, seed + levels.index(n.partition("@")[0])) for n in names]
     devices: Sequence[Device]
     if files:
         devices = [RecordingsAtRobot(files, load_map(column_map) if column_map else None)]

@@ -31,6 +31,8 @@ Map = Annotated[Path | None, typer.Option("--map", help="A column map for foreig
 Prior = Annotated[
     float | None, typer.Option(help="The probability of being normal beforehand [0.5].")
 ]
+Group = Annotated[str | None, typer.Option(help="Only this group of a cohort: control or stroke.")]
+Visit = Annotated[str | None, typer.Option(help="Only this visit of a cohort.")]
 Attempts = Annotated[
     int | None, typer.Option(min=1, max=200, help="Attempts at each task, if not the protocol's.")
 ]

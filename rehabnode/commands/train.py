@@ -43,6 +43,12 @@ def _lines(summary: "Summary") -> list[str]:
         for name, c in summary.confounds.items()
         if c.flagged
     ]
+    if factors := summary.factors:
+        lines.append(
+            f"No factors: {factors.why_not}"
+            if factors.why_not
+            else f"Factors: {', '.join(factors.loadings)}"
+        )
     if needs := summary.needs:
         lines.append(f"Needs sensors {', '.join(needs.sensors)}; tasks {', '.join(needs.tasks)}")
     return [

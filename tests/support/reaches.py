@@ -3,6 +3,9 @@
 import numpy as np
 from scipy.special import ndtr
 
+import rehabnode
+from edge.kernels.generation import generate
+
 
 def gaussian_reach(centres_s, sigmas_s, heights_m_s, rate_hz=200, rest_s=0.6, heading_rad=0.0):
     """A straight reach whose speed is a sum of Gaussians."""
@@ -34,3 +37,14 @@ def write_csv(path, time_s, position_m, header=None):
 def present(measurement):
     assert measurement.valid, measurement.problems
     return {name: value for name, value in measurement.features.items() if value is not None}
+
+
+def assert_parameters_come_back(draws):
+    paths_m = generate(draws, np.zeros(2), 1.0, np.random.default_rng(0))
+    found = [rehabnode.reach_features(np.arange(len(p)) / 200, p).features for p in paths_m]
+    errors = {
+        name: np.abs([features[name] for features in found] / draws.parameters[name] - 1)
+        for name in ("npk", "duration_s", "mv_m_s", "mv_n_m_s")
+    }
+    assert np.mean(errors.pop("npk") == 0) >= 0.9
+    assert max(map(np.median, errors.values())) < 0.05
