@@ -46,9 +46,9 @@ def figures_of(
         for side in (control, ~control)
     ]
     above = np.mean([np.sign(row[control, None] - row[~control]) for row in log_ratios], axis=0)
-    aucs = (((weights[0] @ above) * weights[1]).sum(axis=1) + 1) / 2
+    aucs = (((weights[0] @ above) * weights[1]).sum(axis=1).round(12) + 1) / 2
     right = (np.sign(log_ratios) * np.where(control, 1, -1) + 1).mean(axis=0) / 2
-    accuracies = (weights[0] @ right[control] + weights[1] @ right[~control]) / 2
+    accuracies = (weights[0] @ right[control] + weights[1] @ right[~control]).round(12) / 2
     brier = np.mean((expit(log_ratios) - control) ** 2 * sample.weight)
     figures = Figures(float(accuracies[0]), float(aucs[0]), float(brier))
     if rng:

@@ -20,7 +20,7 @@ MAX_SEARCH_SUBJECTS = 160
 INNER_FOLDS = 5
 # Another set of features must beat the usual one by this many standard errors, and by this part
 # of the error of knowing nothing. In small cohorts, a free choice would follow noise.
-MARGIN_SE, MARGIN_PART = 1.25, 0.02
+MARGIN_SE, MARGIN_PART = 1.5, 0.02
 SUPPORT_SLACK = 1.1
 
 

@@ -47,7 +47,7 @@ def _plot_sensitivity(validation: Validation) -> str:
             axes.plot(*np.transpose(points), ".-", color=CONTROL)
             axes.axhline(among_real, color=GREY, linestyle="--", linewidth=1)
             axes.set(title=name, ylim=(0, top))
-            axes.locator_params(nbins=3)
+            axes.locator_params(nbins=2)
     return made.source
 
 

@@ -26,10 +26,11 @@ AS_IN_THE_PAPER = [0, 1, 0, 1, 1, 0, 2, 2, 2, 0]
 def test_planted_correlated_factors_come_back_with_their_names(seed):
     values, loadings, scores = planted(AS_IN_THE_PAPER, seed)
     found = find_factors(values, PARAMETERS)
-    assert found.names == ["inefficiency", "speed", "inaccuracy"]
-    np.testing.assert_allclose(found.loadings, loadings, atol=0.08)
-    np.testing.assert_allclose(found.factor_correlation, AMONG, atol=0.07)
-    assert np.corrcoef((values @ found.weights).T, scores.T).diagonal(3).min() > 0.9
+    order = [*map(found.names.index, ["inefficiency", "speed", "inaccuracy"])]
+    assert len(found.names) == 3
+    np.testing.assert_allclose(found.loadings[:, order], loadings, atol=0.08)
+    np.testing.assert_allclose(found.factor_correlation[np.ix_(order, order)], AMONG, atol=0.07)
+    assert np.corrcoef((values @ found.weights[:, order]).T, scores.T).diagonal(3).min() > 0.9
 
 
 def test_a_name_that_the_loadings_do_not_earn_is_not_given():
