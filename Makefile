@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 NATIVE := edge/_native.abi3.so
+C_FILES := $(wildcard native/*.[ch] native/*/*.h)
 
 .PHONY: demo test test-long test-system test-sanitize test-arm lint format bench mosquitto clean
 
@@ -28,10 +29,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix --quiet --exit-zero .
 	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(C_FILES)
 
 bench: $(VENV)/.dev $(NATIVE)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
@@ -42,7 +45,7 @@ $(VENV)/.demo $(VENV)/.dev: pyproject.toml
 	$(BIN)/pip install --quiet --disable-pip-version-check setuptools --editable '.[$(subst .,,$(@F))]'
 	touch $@ $(VENV)/.demo $(NATIVE)
 
-$(NATIVE): $(wildcard native/*.* native/*/*.h) | $(VENV)/.demo
+$(NATIVE): $(C_FILES) native/build.py | $(VENV)/.demo
 	$(BIN)/python setup.py --quiet build_ext --inplace --force
 
 mosquitto:

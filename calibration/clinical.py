@@ -16,7 +16,7 @@ from calibration.learning.figures import CHANCE_Z, correlation
 from calibration.learning.nested import Validated, Workers, validate
 from calibration.learning.recipes import Recipe
 from calibration.learning.table import Sample
-from edge.files.cohort import Visit
+from edge.files.visits import Visit
 from edge.scoring.description import Interval
 from edge.trial import Floats
 

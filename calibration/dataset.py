@@ -11,7 +11,7 @@ import numpy as np
 from calibration.learning.selection import MAX_MISSING
 from edge.errors import InputError
 from edge.features.from_files import Setting
-from edge.files.cohort import Visit
+from edge.files.visits import Visit
 from edge.kernels.generation import PARAMETERS
 from edge.trial import Floats
 
@@ -20,11 +20,11 @@ MAX_VISITS = 2000
 
 
 def in_order(visit: Visit) -> tuple[object, ...]:
-    """By subject and side, then by day, then by the numbers in the visit's label."""
-    numbers = [float(number) for number in re.findall(r"\d+", visit.visit or "")]
-    counted = numbers if re.fullmatch(r"[A-Za-z _]*\d[\d./ -]*", visit.visit or "") else []
+    """By subject, then by day, then by a label such as `T2` or `2026-03-01`, then by row."""
+    telling = re.fullmatch(r"[A-Za-z _]*(\d{1,4})|(\d{4})-(\d\d)-(\d\d)", visit.visit or "")
+    counted = [int(number) for number in telling.groups() if number] if telling else []
     day = np.inf if visit.day is None else visit.day
-    return visit.subject, visit.side or "", day, counted, visit.line
+    return visit.subject, day, counted, visit.line
 
 
 def trains_on(visit: Visit) -> bool:

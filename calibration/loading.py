@@ -12,7 +12,8 @@ from calibration.measured import MeasuredVisit, measure_visits
 from edge.errors import InputError, naming
 from edge.features import isometric, reach
 from edge.features.from_files import FileOptions, Setting
-from edge.files.cohort import Cohort, Visit, read_cohort
+from edge.files.cohort import read_cohort
+from edge.files.visits import Cohort, Visit
 from edge.kernels.isometric import sensors_of
 from edge.protocols import IsometricProtocol, ReachProtocol, load_protocol
 from edge.trial import FILES_RIG

@@ -12,9 +12,9 @@ import edge
 from edge.errors import InputError, naming
 from edge.features import VERSIONS, isometric, reach
 from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
-from edge.files.cohort import Visit
 from edge.files.disk import seal_with_crc, unseal
-from edge.protocols import IsometricProtocol, Protocol
+from edge.files.visits import Visit
+from edge.protocols import IsometricProtocol, Protocol, ReachProtocol
 from edge.scoring.inputs import Withheld
 from edge.scoring.rules import check_ability, count_trials
 from edge.trial import Floats, Side
@@ -67,6 +67,14 @@ def _summarise(files: Sequence[MeasuredFile]) -> MeasuredVisit:
             check_ability(count_trials(trials), setting.protocol)
         if not setting or not valid:
             raise Withheld(f"no valid trial; the first has {trials[0].problems[0]}")
+        # An assessment that a node was stopped in must not lower what the model asks of everyone.
+        protocol, from_node = setting.protocol, any(file.origin for file in files)
+        if (
+            from_node
+            and isinstance(protocol, ReachProtocol)
+            and len(valid) < protocol.min_valid_trials
+        ):
+            raise Withheld(f"too_few_trials: {len(valid)} of {protocol.min_valid_trials}")
     except (Withheld, InputError) as why:
         visit.why_not = str(why)
         return visit

@@ -20,6 +20,7 @@ class Assessment:
         """`start` holds the fields of the start command, such as `subject` and `side`."""
         self.id = secrets.token_hex(8)
         self._start = new_command(self.id, Start, **start)
+        self._asked_again = ""
         self._client = Client(broker, node, ["status", "reply", "trial", "result"])
 
     def stop(self) -> None:
@@ -37,6 +38,10 @@ class Assessment:
                         return payload
                     case TrialNews(assessment=self.id):
                         on_trial(payload)
+                    case Reply(ok=False) if payload.id == self._asked_again:
+                        raise InputError(
+                            f"node {client.node} gave up assessment {self.id}; see its `status`"
+                        )
                     case Status():
                         self._follow(payload)
         raise AssertionError("the news never ends")
@@ -65,4 +70,5 @@ class Assessment:
             ) from None
         if status.progress is None or status.progress.assessment != self.id:
             # The result went out while this client was cut off, or the node could not store it.
-            self._client.send("resend", new_command(self.id))
+            self._client.send("resend", resend := new_command(self.id))
+            self._asked_again = resend.id

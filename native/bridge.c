@@ -50,8 +50,8 @@ struct rn_bridge_scan rn_bridge_decode(const uint8_t *bytes, size_t n, size_t ch
         if (plausible && n - scan.consumed < length)
             break;
         /* One byte at a time, because a good frame may start inside a false one. */
-        if (!plausible || crc32_of(frame + 2, length - 2 - CRC_BYTES) !=
-                              read_u32(frame + length - CRC_BYTES)) {
+        if (!plausible ||
+            crc32_of(frame + 2, length - 2 - CRC_BYTES) != read_u32(frame + length - CRC_BYTES)) {
             scan.consumed++;
             scan.skipped++;
             continue;

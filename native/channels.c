@@ -25,7 +25,8 @@ static struct rn_channel_check check_repeats(const double *t, const double *v, s
     for (size_t i = 1; i < probed; i++)
         changes += v[i * stride] != v[(i - 1) * stride];
     for (size_t i = 2; i < n; i++)
-        turns += (v[i * stride] - v[(i - 1) * stride]) * (v[(i - 1) * stride] - v[(i - 2) * stride]) < 0;
+        turns +=
+            (v[i * stride] - v[(i - 1) * stride]) * (v[(i - 1) * stride] - v[(i - 2) * stride]) < 0;
     if (2 * changes < probed || turns < MIN_TURNS)
         return found(RN_PRESENT, 0.0);
 

@@ -147,7 +147,7 @@ enum { RN_GENERATED_MARGIN = 60 }; /* samples at 200 Hz before the onset, and af
 struct rn_reach_plan {
     double duration_s, mv_m_s, sigma_s, mv_n_m_s, cont_l, cont_n;
     double ratio_amp_l, ratio_amp_n, ratio_npk, distance_m;
-    size_t peaks; /* 1 to RN_MAX_SUBMOVEMENTS */
+    size_t peaks;                         /* 1 to RN_MAX_SUBMOVEMENTS */
     const struct rn_submovement *pattern; /* as in rn_reach; only the ratios matter */
     double start_m[2], heading[2];
     uint64_t seed;
@@ -243,8 +243,8 @@ enum { RN_WIDEST_VARIANCE = 16, RN_BANDWIDTHS = 12, RN_NEIGHBOURS = 5 };
 struct rn_search {
     enum rn_classifier classifier;
     size_t n, controls, stride;
-    size_t dims;         /* of the subset, with the candidate */
-    double width, ridge; /* the LS-SVM's kernel is exp(-squared distance / (width * dims)) */
+    size_t dims;          /* of the subset, with the candidate */
+    double width, ridge;  /* the LS-SVM's kernel is exp(-squared distance / (width * dims)) */
     const float *squared; /* n rows of squared distances in the subset; far on the diagonal */
     const float *target, *weight;
 };

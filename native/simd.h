@@ -112,7 +112,8 @@ static inline struct split_angle split_angle(vec y, vec x)
     const double tan_22 = 0.41421356237309503;
     vec ahead = vabs(x);
     mask rising = y > ahead * tan_22, steep = y * tan_22 > ahead;
-    vec above = keep(~steep, y) - keep(rising, ahead), below = keep(~steep, ahead) + keep(rising, y);
+    vec above = keep(~steep, y) - keep(rising, ahead),
+        below = keep(~steep, ahead) + keep(rising, y);
     vec octant = keep(rising, splat(PI / 4)) + keep(steep, splat(PI / 4));
     mask behind = x < 0.0;
     return (struct split_angle){choose(behind, PI - octant, octant),

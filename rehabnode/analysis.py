@@ -9,9 +9,10 @@ import msgspec
 
 from edge.errors import InputError
 from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
-from edge.files.cohort import Cohort, Listed, is_cohort, read_cohort
+from edge.files.cohort import is_cohort, read_cohort
 from edge.files.disk import StrPath
 from edge.files.table import column_key
+from edge.files.visits import Cohort, Listed
 from edge.scoring.model import Model
 from edge.scoring.report import Report
 from edge.scoring.rules import count_trials, report_on

@@ -15,8 +15,9 @@ from calibration.train import Choices, Summary
 from calibration.train import train as train_dataset
 from edge.errors import InputError
 from edge.features.from_files import FileOptions
-from edge.files.cohort import Cohort, Visit, check_duplicates
 from edge.files.disk import StrPath
+from edge.files.feature_table import check_duplicates
+from edge.files.visits import Cohort, Visit
 from edge.scoring.model import Model
 
 

@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 
 from edge.errors import InputError, naming
 from edge.features import measure
-from edge.files.cohort import Listed
 from edge.files.columns import ColumnMap, load_map
 from edge.files.disk import StrPath
 from edge.files.trials import TrialFile, read_trial
+from edge.files.visits import Listed
 from edge.protocols import IsometricProtocol, Protocol, ReachProtocol, load_protocol
 from edge.trial import FILES_RIG, HAND, Measurement, Origin, Side
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from edge.kernels import isometric as kernels
 from edge.kernels.binding import MAX_TRIAL_S
@@ -161,12 +162,19 @@ def best_of(tries: Sequence[Measurement]) -> dict[str, float | None]:
     return features
 
 
+@lru_cache(maxsize=32)
+def _prefixed(prefix: str, names: tuple[str, ...]) -> list[str]:
+    """Cached, so that a cohort's assessments share their 61,344 names."""
+    return [prefix + name for name in names]
+
+
 def combine(trials: Iterable[Measurement]) -> dict[str, float | None]:
     """An assessment's features: its trials', each after `<task>.<attempt>.`."""
     combined: dict[str, float | None] = {}
     for (task, attempt), tries in tries_of(trials).items():
-        features, prefix = best_of(tries), f"{task}.{attempt}."
-        combined.update(zip(map(prefix.__add__, features), features.values(), strict=True))
+        features = best_of(tries)
+        names = _prefixed(f"{task}.{attempt}.", tuple(features))
+        combined.update(zip(names, features.values(), strict=True))
     return combined
 
 

@@ -5,19 +5,18 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from edge.errors import InputError, naming
 from edge.files.columns import KNOWN_COLUMNS
 from edge.files.disk import decode, read_bytes
-from edge.files.table import Table, column_key, is_blank, is_number, number_lines
-from edge.trial import Floats, Side
-
-Group = Literal["control", "stroke"]
+from edge.files.feature_table import read_features
+from edge.files.table import Table, column_key, is_blank, number_lines
+from edge.files.visits import Cohort, Listed, Visit
+from edge.trial import Floats
 
 MAX_COHORT_BYTES = 2**30
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
@@ -33,51 +32,8 @@ _CHOICES: dict[str, dict[str, Any]] = {
 }
 _TEXTS = ("subject", "visit", "sex", "node", "path", "task")
 _NUMBERS = ("day", "age", "attempt")
-# Numbers that say who or when. Rows are often sorted by group, so a model would learn from them.
-_IDENTIFIER = re.compile(r"|unnamed:_\d+|index|row|id|.*_id|date|.*_date|year")
 # A spreadsheet would run text that starts so. It is written after an apostrophe, and read without.
 _FORMULA = "'*[-+=@]"
-
-
-class Listed(NamedTuple):
-    """A trial file, with what is known of it from outside."""
-
-    path: Path
-    task: str | None = None
-    attempt: int | None = None
-
-
-@dataclass
-class Visit:
-    """One assessment: one subject, one side, one visit."""
-
-    subject: str
-    line: int
-    visit: str | None = None
-    side: Side | None = None
-    group: Group | None = None
-    affected_side: Side | None = None
-    day: float | None = None
-    age: float | None = None
-    sex: str | None = None
-    node: str | None = None
-    retest: bool | None = None
-    synthetic: bool | None = None
-    clinical: dict[str, float] = field(default_factory=dict)
-    trials: list[Listed] = field(default_factory=list)
-
-    def label(self) -> str:
-        when = f"visit {self.visit}" if self.visit else self.day is not None and f"day {self.day:g}"
-        return ", ".join(part for part in (self.subject, when, self.side) if part)
-
-
-class Cohort(NamedTuple):
-    """With no `names`, the visits have trial files. Otherwise each has a row of `values`."""
-
-    visits: list[Visit]
-    names: list[str]
-    values: Floats
-    passed_over: list[str]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -183,60 +139,10 @@ def _visits(table: Table, folder: Path) -> list[Visit]:
         )
     if not visits:
         raise InputError("there are no rows under the header")
+    for visit in visits.values():
+        if visit.group == "stroke":  # a left side must be mirrored, even if only this says so
+            visit.side = visit.side or visit.affected_side
     return list(visits.values())
-
-
-def check_duplicates(visits: Sequence[Visit], values: Floats) -> None:
-    """Equal rows are a copy, unless their few values could be equal by chance."""
-    seen: dict[int, Visit] = {}
-    for visit, row in zip(visits, values, strict=True):
-        other = seen.setdefault(hash(row.tobytes()), visit)
-        distinct = len(set(row[np.isfinite(row) & (row % 1 != 0)])) if other is not visit else 0
-        if distinct >= (1 if other.label() == visit.label() else 5):
-            raise InputError(
-                f"duplicate rows: lines {other.line} and {visit.line} have the same features"
-            )
-
-
-def _features(table: Table, visits: list[Visit]) -> Cohort:
-    own = {*_TEXTS, *_CHOICES}
-    others = [
-        i for i, name in enumerate(table.header) if not (name in own or _is_number_column(name))
-    ]
-    columns = [i for i in others if not _IDENTIFIER.fullmatch(table.header[i])]
-    # A column of notes has no number at all. In any other, text is a mistake.
-    unsure = columns
-    for _, cells in table.rows(range(len(table.header))):
-        if not (unsure := [i for i in unsure if not is_number(cells[i])]):
-            break
-    has_text = (
-        {
-            i
-            for _, cells in table.rows(unsure)
-            for i, c in zip(unsure, cells, strict=True)
-            if not is_blank(c)
-        }
-        if unsure
-        else set()
-    )
-    columns = [i for i in columns if i not in has_text]
-    if not columns:
-        raise InputError("it has neither a `path` column nor any numeric features")
-    table.check_unique(columns)
-    values = table.numbers(columns)
-    if len(values) != len(visits):
-        raise InputError("a row has no subject")
-    if np.isinf(values).any() or np.fmax.reduce(np.abs(values), axis=None) > 1e30:
-        row, column = np.argwhere(np.abs(values) > 1e30)[0]
-        raise InputError(
-            f"line {visits[row].line}, column `{table.titles[columns[column]]}`: "
-            "the number is too large"
-        )
-    check_duplicates(visits, values)
-    passed_over = [
-        table.titles[i] for i in sorted(set(others).difference(columns)) if table.titles[i]
-    ]
-    return Cohort(visits, [table.titles[i] for i in columns], values, passed_over)
 
 
 def read_cohort(path: Path) -> Cohort:
@@ -247,7 +153,9 @@ def read_cohort(path: Path) -> Cohort:
         visits = _visits(table, path.parent)
         if "path" in table.header:
             return Cohort(visits, [], np.empty((len(visits), 0)), [])
-        return _features(table, visits)
+        described = {*_TEXTS, *_CHOICES, *filter(_is_number_column, table.header)}
+        others = [column for column, name in enumerate(table.header) if name not in described]
+        return read_features(table, others, visits)
 
 
 def _cells(row: Iterable[object]) -> list[object]:

@@ -1,5 +1,6 @@
 """Copies the recordings in a node's store into a cohort folder."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -12,8 +13,8 @@ from edge.store import stored_trials
 
 
 def export_recordings(state_dir: Path, out: Path) -> int:
-    """Practice is left out. Returns the number of recordings."""
-    rows = []
+    """Numbers each subject's assessments as visits, less practice. Returns the files' count."""
+    rows, visits = [], defaultdict[str, dict[str, int]](dict)
     for stored in stored_trials(state_dir):
         command = msgspec.json.decode(stored.opening, type=Opening).command
         if command.practice:
@@ -23,11 +24,12 @@ def export_recordings(state_dir: Path, out: Path) -> int:
             out.mkdir(mode=0o700, parents=True, exist_ok=True)
             (out / command.assessment).mkdir(exist_ok=True)
             (out / path).write_bytes(stored.recording)
+        own = visits[command.subject]
         rows.append(
             {
                 "subject": command.subject,
                 "group": "",
-                "visit": command.assessment,
+                "visit": own.setdefault(command.assessment, len(own) + 1),
                 "side": command.side,
                 "path": path,
             }

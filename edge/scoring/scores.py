@@ -100,13 +100,16 @@ def report_on_features(
     features: Mapping[str, float | None], model: Model, prior: float | None
 ) -> Report:
     """Scores features that were computed elsewhere, so it cannot check how they were measured."""
+    numbers = np.array([features.get(name) for name in model.features], float).tolist()
+    given = {
+        n: v if math.isfinite(v) else None for n, v in zip(model.features, numbers, strict=True)
+    }
 
     def lookup(names: Sequence[str]) -> dict[str, float]:
-        found = {name: float(np.array(features.get(name), float)) for name in names}
-        for name in (name for name in names if not math.isfinite(found[name])):
-            raise Withheld(f"missing_feature: the model needs `{name}`")
+        found = {name: value for name in names if (value := given[name]) is not None}
+        if lacking := [name for name in names if name not in found]:
+            raise Withheld(f"missing_feature: the model needs `{lacking[0]}`")
         return found
 
-    given = {name: features.get(name) for name in model.features}
     report = Report(trials=[], counts=Counts(0, 0, 0, 0, 0, 0), features=given, by_task={})
     return apply_model(report, model, lookup, prior)

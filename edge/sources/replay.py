@@ -10,10 +10,11 @@ import numpy as np
 from edge.assessment.machine import Step, plan
 from edge.errors import InputError
 from edge.features.from_files import step_in_name
-from edge.files.cohort import Listed, read_cohort
+from edge.files.cohort import read_cohort
 from edge.files.columns import load_map
 from edge.files.recording import Stream, Take
 from edge.files.trials import read_trial
+from edge.files.visits import Listed
 from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.sensors import AlreadySi, Sensor
 from edge.sources.interface import Cue, Health, Played

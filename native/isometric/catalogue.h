@@ -131,7 +131,8 @@ static void describe_fits(const struct effort *e, struct arena *arena)
             double residual = 0.0;
             if (!why) {
                 grid = grid ? grid : make_rate_grid(e->n, arena);
-                residual = fit_exponentials(grid, (const double *)e->rows[sensor] + c, 8, arena, &fit);
+                residual =
+                    fit_exponentials(grid, (const double *)e->rows[sensor] + c, 8, arena, &fit);
                 why = isfinite(residual) ? RN_PRESENT : RN_CONSTANT;
             }
             for (int term = 0; term < 2; term++) {

@@ -61,7 +61,8 @@ static struct rate_grid *make_rate_grid(size_t n, struct arena *arena)
         for (int v = 0; v < GRID_VECTORS; v++) {
             vec c = load(gram[i] + v * LANES) * g->inverse_norm[v] * scale[i];
             g->correlation[i][v] = c;
-            g->gain[i][v] = keep(lane_numbers() + (double)(v * LANES) != (double)i, 1 / (1 - c * c));
+            g->gain[i][v] =
+                keep(lane_numbers() + (double)(v * LANES) != (double)i, 1 / (1 - c * c));
         }
     return g;
 }
@@ -189,8 +190,10 @@ static double newton_step(const struct rate_grid *g, const struct fit *f, double
     if (to[0] >= low && to[1] <= high && to[1] - to[0] >= MIN_SEPARATION)
         return -(grad[0] * (to[0] - u[0]) + grad[1] * (to[1] - u[1]));
 
-    const double corner[4][2] = {{low, low + MIN_SEPARATION}, {low, high},
-                                 {high - MIN_SEPARATION, high}, {low, low + MIN_SEPARATION}};
+    const double corner[4][2] = {{low, low + MIN_SEPARATION},
+                                 {low, high},
+                                 {high - MIN_SEPARATION, high},
+                                 {low, low + MIN_SEPARATION}};
     double most = -INFINITY;
     for (int side = 0; side < 3; side++) {
         double x = corner[side][0] - u[0], dx = corner[side + 1][0] - corner[side][0];
@@ -212,7 +215,8 @@ static void descend(const struct rate_grid *g, const struct weighted *y, struct 
     double damping = 1.0;
     for (int step = 0; step < MAX_NEWTON_STEPS; step++) {
         struct fit next;
-        if (!(newton_step(g, f, damping, next.place) > 1e-11 * f->squared_error + 1e-13 * y->energy))
+        if (!(newton_step(g, f, damping, next.place) >
+              1e-11 * f->squared_error + 1e-13 * y->energy))
             return;
         evaluate_fit(g, y, &next);
         bool better = next.squared_error < f->squared_error;
@@ -246,7 +250,7 @@ static double fit_exponentials(const struct rate_grid *g, const double *channel,
 {
     size_t mark = arena->used;
     struct weighted y = {.vectors = (g->n + LANES - 1) / LANES};
-    double *samples = TAKE(arena, double, y.vectors * LANES);
+    double *samples = TAKE(arena, double, y.vectors *LANES);
     y.at = arena_take(arena, y.vectors * sizeof *y.at);
     store(samples + (y.vectors - 1) * LANES, splat(0.0));
     for (size_t t = 0; t < g->n; t++)

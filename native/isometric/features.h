@@ -13,7 +13,8 @@ static inline size_t isometric_work_bytes(const struct rn_isometric_setup *setup
     double span_s = setup->end_s - setup->start_s;
     if (!(span_s >= MIN_EFFORT_TRIAL_S && span_s <= RN_MAX_TRIAL_S))
         return 0; /* refused before any memory is taken */
-    size_t m = even_rows(span_s), bytes = m * sizeof(double) + 4096, passing = catalogue_work_bytes(m);
+    size_t m = even_rows(span_s), bytes = m * sizeof(double) + 4096,
+           passing = catalogue_work_bytes(m);
     for (const struct rn_sensor *s = setup->sensor; s < setup->sensor + RN_SENSORS; s++) {
         bytes += s->present ? m * sizeof(struct wrench) : 0;
         if (s->present && resample_work_bytes(s->n, m) > passing)
@@ -56,9 +57,11 @@ static enum rn_status check_sensor(const struct rn_isometric_setup *setup, size_
         return refuse_effort(out, RN_BAD_TIME, number, 0, s->time_s[stall - 1], 0.0);
     bool suspect = exceeds_limits(s);
     for (size_t i = 0; i < s->n * RN_AXES && suspect; i++) {
-        double size = fabs(s->values[i]), limit = i % RN_AXES < 3 ? s->max_force_n : s->max_torque_nm;
+        double size = fabs(s->values[i]),
+               limit = i % RN_AXES < 3 ? s->max_force_n : s->max_torque_nm;
         if (size > limit && isfinite(size))
-            return refuse_effort(out, RN_TOO_STRONG, number, i % RN_AXES, s->time_s[i / RN_AXES], size);
+            return refuse_effort(out, RN_TOO_STRONG, number, i % RN_AXES, s->time_s[i / RN_AXES],
+                                 size);
     }
     for (size_t axis = 0; axis < RN_AXES; axis++) {
         struct rn_channel_check *check = &out->channel[number][axis];

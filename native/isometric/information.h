@@ -2,7 +2,8 @@
  *
  * A sample of b is a 64-bit word with a 1 in the byte of its bin. Adding up such words counts all
  * eight bins at once, and a vector of successive words does so for successive lags. So for each bin
- * of a, the joint counts at all lags are a sum of stretches of b, one for each sample in the bin. */
+ * of a, the joint counts at all lags are a sum of stretches of b, one for each sample in the bin.
+ */
 #pragma once
 
 #include "../arena.h"
@@ -11,8 +12,8 @@
 enum {
     BINS = 8,
     MAX_LAG = 50,
-    LAG_VECTORS = 13,                 /* as many sums as fit in registers */
-    LAG_SLOTS = 8 * LAG_VECTORS,      /* the 101 lags, rounded up to whole blocks */
+    LAG_VECTORS = 13,            /* as many sums as fit in registers */
+    LAG_SLOTS = 8 * LAG_VECTORS, /* the 101 lags, rounded up to whole blocks */
     MAX_BYTE_COUNT = 255,
 };
 
@@ -51,7 +52,10 @@ static size_t count_below(const double *x, size_t vectors, double limit)
  * Bisects on the bits, which order as non-negative numbers do; that bounds the number of rounds. */
 static double rank_limit(const double *x, size_t vectors, size_t rank, double low, double high)
 {
-    union { double value; uint64_t bits; } from = {low}, to = {high}, middle;
+    union {
+        double value;
+        uint64_t bits;
+    } from = {low}, to = {high}, middle;
     for (to.bits++; to.bits - from.bits > 1;) {
         middle.bits = from.bits + (to.bits - from.bits) / 2;
         size_t below = count_below(x, vectors, middle.value);
@@ -70,8 +74,8 @@ static struct binned *bin_series(const double *magnitude, size_t stride, size_t 
     b->one_hot = memset(TAKE(arena, uint64_t, n + LAG_SLOTS), 0, (n + LAG_SLOTS) * 8);
     b->by_bin = TAKE(arena, uint32_t, n);
     size_t mark = arena->used, vectors = (n + LANES - 1) / LANES, count[BINS] = {0};
-    double *x = TAKE(arena, double, vectors * LANES), limit[BINS] = {INFINITY}, high = 0.0;
-    int64_t *bin = TAKE(arena, int64_t, vectors * LANES);
+    double *x = TAKE(arena, double, vectors *LANES), limit[BINS] = {INFINITY}, high = 0.0;
+    int64_t *bin = TAKE(arena, int64_t, vectors *LANES);
     store(x + (vectors - 1) * LANES, splat(INFINITY));
     for (size_t t = 0; t < n; t++) {
         x[t] = magnitude[t * stride];
@@ -150,7 +154,8 @@ static double best_lag(const struct binned *a, const struct binned *b, size_t n,
         int shift = k % 2 ? (k + 1) / 2 : -k / 2;
         size_t overlap = n - (size_t)(k + 1) / 2;
         double nats = (joint_sum[MAX_LAG + shift] + c_ln_c[overlap] - a->marginal[MAX_LAG + shift] -
-                       b->marginal[MAX_LAG - shift]) / overlap;
+                       b->marginal[MAX_LAG - shift]) /
+                      overlap;
         if (nats > most + 1e-10)
             most = nats, *lag = shift;
     }

@@ -116,6 +116,6 @@ static struct moments centre_series(vec *x, vec *difference, size_t n)
         m4 = vfma(e2, e2, m4);
     }
     vec variance = m2 / (double)n, sd = vsqrt(variance);
-    return (struct moments){mean, high, sd, m3 / (m2 * sd), m4 / (m2 * variance) - 3,
-                            vmax(high - mean, mean - low)};
+    return (struct moments){
+        mean, high, sd, m3 / (m2 * sd), m4 / (m2 * variance) - 3, vmax(high - mean, mean - low)};
 }

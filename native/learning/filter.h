@@ -46,7 +46,8 @@ static bool spread_values(const struct rn_sorted *table, size_t feature, const i
         float gap = to < n && value[to] - tied < tied - before ? value[to] - tied : tied - before;
         float step = to - from > 1 ? gap / (float)(to - from) : 0.0f;
         for (size_t i = from; i < to; i++)
-            value[i] = (tied - centre + step * ((float)(i - from) - (float)(to - from - 1) / 2)) * scale;
+            value[i] =
+                (tied - centre + step * ((float)(i - from) - (float)(to - from - 1) / 2)) * scale;
         before = tied;
     }
     return true;
@@ -121,7 +122,9 @@ static void information_filter(const struct rn_sorted *table, const int8_t *labe
             observed[first + lane] = passed[first + lane] ? log2_of(&p, (int)lane) : NAN;
     }
 
-    struct { size_t feature, left, beaten; } held[FLANES] = {0};
+    struct {
+        size_t feature, left, beaten;
+    } held[FLANES] = {0};
     for (size_t next = 0, round = 0, busy = 1; busy; round = (round + 1) % test->count) {
         busy = 0;
         for (int lane = 0; lane < FLANES; lane++) {

@@ -13,7 +13,10 @@ enum { PANEL_ROWS = 4, PANEL_VECTORS = 2, PANEL_WIDTH = PANEL_VECTORS * FLANES }
 
 static inline size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
 
-static inline size_t lssvm_width(size_t n) { return round_up(round_up(n, PANEL_ROWS) + 2, PANEL_WIDTH); }
+static inline size_t lssvm_width(size_t n)
+{
+    return round_up(round_up(n, PANEL_ROWS) + 2, PANEL_WIDTH);
+}
 
 /* Takes rows from..i-1 of m, times the factor's column entries, off rows i..i+3 of m. */
 static inline void eliminate_panel(float *m, const float *factor, size_t width, size_t from,
@@ -89,7 +92,7 @@ static void lssvm_decisions(const struct rn_search *s, const float *x, float *de
                             struct arena *arena)
 {
     size_t rows = round_up(s->n, PANEL_ROWS), width = lssvm_width(s->n);
-    float *factor = TAKE(arena, float, rows * width), *inverse = TAKE(arena, float, rows * width);
+    float *factor = TAKE(arena, float, rows *width), *inverse = TAKE(arena, float, rows *width);
     for (size_t i = 0; i < rows; i += PANEL_ROWS) {
         size_t diagonal = i / PANEL_WIDTH * PANEL_WIDTH, past = diagonal + PANEL_WIDTH;
         for (size_t r = i; r < i + PANEL_ROWS; r++) {

@@ -8,8 +8,8 @@
 
 /* Puts the squared distances from subjects i... to subjects from..to-1 in row, and returns the
  * least. Only the candidate's own term is new. */
-static inline floats distances_from(const struct rn_search *s, const float *x, size_t i, size_t from,
-                                    size_t to, floats *row)
+static inline floats distances_from(const struct rn_search *s, const float *x, size_t i,
+                                    size_t from, size_t to, floats *row)
 {
     floats own = fload(x + i), least[2] = {fsplat(INFINITY), fsplat(INFINITY)};
     for (size_t j = from; j < to; j++) {

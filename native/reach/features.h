@@ -19,8 +19,9 @@ static inline size_t reach_work_bytes(const double *time_s, size_t n)
         return 0; /* check_clock() refuses these before any memory is taken */
     size_t m = even_count(span_s), padded = m + 2 * filter_padding(MIN_FILTER_HZ);
     return n * (sizeof(double) + sizeof(point)) + (m + 2 * padded) * sizeof(point) +
-           m * 4 * sizeof(double) + (m / 2 + 1) * (sizeof(struct summit) + 5 * sizeof(struct peak)) +
-           sparc_work_bytes(m) + 4096;
+           m * 4 * sizeof(double) +
+           (m / 2 + 1) * (sizeof(struct summit) + 5 * sizeof(struct peak)) + sparc_work_bytes(m) +
+           4096;
 }
 
 static void set_smoothness(struct rn_reach *out, enum rn_reach_feature feature, double value)
@@ -110,7 +111,9 @@ static enum rn_status measure_reach(const double *time_s, const double *position
     if (status != RN_OK)
         return status;
 
-    struct movement m = {.at_m = path + w.first, .speed = speed + w.first, .n = w.last - w.first + 1,
+    struct movement m = {.at_m = path + w.first,
+                         .speed = speed + w.first,
+                         .n = w.last - w.first + 1,
                          .target_m = target_m};
     if (m.n < MIN_MOVEMENT_SAMPLES)
         return refuse(out, RN_NO_MOVEMENT, 0.0, extent_of(path, n));

@@ -7,13 +7,18 @@
 #define MIN_FILTER_HZ 1.0
 
 /* Three periods of the cut-off leave a millionth of the filter's start-up transient. */
-static size_t filter_padding(double cutoff_hz) { return (size_t)ceil(3 * REACH_RATE_HZ / cutoff_hz); }
+static size_t filter_padding(double cutoff_hz)
+{
+    return (size_t)ceil(3 * REACH_RATE_HZ / cutoff_hz);
+}
 
-/* One pass of a second-order Butterworth filter, in place, from a steady state at its first value. */
+/* One pass of a second-order Butterworth filter, in place, from a steady state at its first value.
+ */
 static inline void butterworth_pass(point *p, size_t n, ptrdiff_t stride, double cutoff_hz)
 {
     double k = tan(PI * cutoff_hz / REACH_RATE_HZ), scale = 1 / (1 + sqrt(2.0) * k + k * k);
-    double b = k * k * scale, a1 = 2 * (k * k - 1) * scale, a2 = (1 - sqrt(2.0) * k + k * k) * scale;
+    double b = k * k * scale, a1 = 2 * (k * k - 1) * scale,
+           a2 = (1 - sqrt(2.0) * k + k * k) * scale;
     point x1 = p[0], x2 = x1, y1 = x1, y2 = x1;
     for (ptrdiff_t i = 0; i < (ptrdiff_t)n; i++) {
         point x = p[i * stride];

@@ -28,8 +28,8 @@ static inline double area_within(const struct rn_submovement *g, double duration
 }
 
 /* The first and last peaks lie where their flanks cross the movement's threshold at its ends: 2.45
- * sigmas away, for the highest. Sigmas shrink if the peaks do not fit; room that is left goes to the
- * gaps that were drawn wider. */
+ * sigmas away, for the highest. Sigmas shrink if the peaks do not fit; room that is left goes to
+ * the gaps that were drawn wider. */
 static void place_tangential(const struct rn_reach_plan *p, double duration, struct rn_profile *t)
 {
     size_t last = (t->n = p->peaks) - 1;
@@ -41,7 +41,8 @@ static void place_tangential(const struct rn_reach_plan *p, double duration, str
     for (size_t i = 0; i <= last; i++) {
         t->at[i].height = greater(p->pattern[i].height / highest, MIN_RELATIVE_HEIGHT);
         t->at[i].sigma = p->pattern[i].sigma * t->n / sigmas * p->sigma_s * REACH_RATE_HZ;
-        needed += gap[i] = i ? MIN_SEPARATION_SIGMAS * (t->at[i].sigma + t->at[i - 1].sigma) / 2 : 0.0;
+        needed += gap[i] =
+            i ? MIN_SEPARATION_SIGMAS * (t->at[i].sigma + t->at[i - 1].sigma) / 2 : 0.0;
     }
     for (int end = 0; end < 2; end++) {
         const struct rn_submovement *g = t->at + end * last;
@@ -74,7 +75,8 @@ static void order_by(const double *key, size_t n, size_t *order)
 static void add_peak(struct rn_profile *to, const struct rn_submovement *like, double sigmas_off,
                      double height)
 {
-    to->at[to->n++] = (struct rn_submovement){like->centre + sigmas_off * like->sigma, height, like->sigma};
+    to->at[to->n++] =
+        (struct rn_submovement){like->centre + sigmas_off * like->sigma, height, like->sigma};
 }
 
 /* Path that neither the distance nor the sideways speed accounts for is made by going back. */
@@ -124,10 +126,12 @@ static void lay_out(const struct rn_reach_plan *p, double duration, double care,
     out->along.n = out->across.n = 0;
     for (size_t r = 0; r < k; r++) {
         const struct rn_submovement *g = t->at + order[r];
-        double off = r < p->cont_l || r == 0 ? 0.0 : (1 - care) * (next_uniform(random) < 0.5 ? -0.6 : 0.6);
+        double off =
+            r < p->cont_l || r == 0 ? 0.0 : (1 - care) * (next_uniform(random) < 0.5 ? -0.6 : 0.6);
         if (r < on_l)
             add_peak(&out->along, g, off, g->height * greater(p->ratio_amp_l, 0.1));
-        key[order[r]] = next_uniform(random) + (r >= on_l) + care * g->height / t->at[order[0]].height;
+        key[order[r]] =
+            next_uniform(random) + (r >= on_l) + care * g->height / t->at[order[0]].height;
     }
     for (size_t r = k; r < count && care <= 0.5; r++) /* small ones, in the troughs */
         add_peak(&out->along, t->at + r - k, MIN_SEPARATION_SIGMAS / 2, 0.1 * t->at[r - k].height);
@@ -137,7 +141,8 @@ static void lay_out(const struct rn_reach_plan *p, double duration, double care,
     size_t on_n = (size_t)clamp(greater(p->cont_n, (double)(k - on_l)), 0.0, (double)k);
     double share = greater(p->ratio_amp_n, 0.01), flank = next_uniform(random) < 0.5 ? -1.0 : 1.0;
     for (size_t r = 0; r < on_n; r++)
-        add_peak(&out->across, t->at + order[r], 0.0, t->at[order[r]].height * (r < k - on_l ? 1 : share));
+        add_peak(&out->across, t->at + order[r], 0.0,
+                 t->at[order[r]].height * (r < k - on_l ? 1 : share));
     for (size_t r = 0; out->across.n < (count > 2 ? count : 2); r++) {
         const struct rn_submovement *g = t->at + order[r / 2 % k];
         add_peak(&out->across, g, (r % 2 ? -flank : flank) * (1 - care / 2), g->height * share);
@@ -170,8 +175,8 @@ static void solve_net_area(struct rn_profile *profile, double duration, double w
         g->height *= g->height < 0 ? 1 - change : 1 + change;
 }
 
-static void solve_amplitudes(const struct rn_reach_plan *p, double duration, struct rn_layout *layout,
-                             double *along, double *across, size_t rows)
+static void solve_amplitudes(const struct rn_reach_plan *p, double duration,
+                             struct rn_layout *layout, double *along, double *across, size_t rows)
 {
     solve_net_area(&layout->along, duration, p->distance_m * REACH_RATE_HZ);
     solve_net_area(&layout->across, duration, 0.0);
@@ -201,8 +206,9 @@ static double misfit(const struct rn_reach_plan *p, const double *along, const d
     /* With a margin, since the features see the speed after a filter. */
     double prominence = min_prominence(&(struct movement){.peak_speed = highest});
     struct summit *summits = TAKE(arena, struct summit, rows / 2 + 1);
-    bool counted = find_peaks(speed, rows, 1.0, highest, prominence, summits, arena).n == p->peaks &&
-                   find_peaks(speed, rows, 1.0, 1.1 * highest, 2 * prominence, summits, arena).n == p->peaks;
+    bool counted =
+        find_peaks(speed, rows, 1.0, highest, prominence, summits, arena).n == p->peaks &&
+        find_peaks(speed, rows, 1.0, 1.1 * highest, 2 * prominence, summits, arena).n == p->peaks;
     arena_release(arena, mark);
     return !counted + fabs(sum / moving / p->mv_m_s - 1);
 }
@@ -210,10 +216,12 @@ static double misfit(const struct rn_reach_plan *p, const double *along, const d
 static inline size_t generate_work_bytes(size_t rows) { return 80 * rows + 4096; }
 
 static void generate_reach(const struct rn_reach_plan *p, void *work, size_t work_bytes,
-                           double *path_m, size_t rows, struct rn_layout *start, struct rn_layout *solved)
+                           double *path_m, size_t rows, struct rn_layout *start,
+                           struct rn_layout *solved)
 {
     struct arena arena = arena_open(work, work_bytes);
-    double *along = TAKE(&arena, double, rows + LANES), *across = TAKE(&arena, double, rows + LANES);
+    double *along = TAKE(&arena, double, rows + LANES),
+           *across = TAKE(&arena, double, rows + LANES);
     double duration = p->duration_s * REACH_RATE_HZ;
     place_tangential(p, duration, &start->tangential);
     /* The layout is random. If none is good enough, a last round makes the best one again. */

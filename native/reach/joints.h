@@ -73,7 +73,8 @@ static enum rn_missing follow_arm(const struct movement *m, point origin_m,
     out->value[RN_ELBOW_END_RAD] = elbow_flexion(r2, arm);
     out->value[RN_SHOULDER_EXCURSION_RAD] = true_angle(shoulder.high) - true_angle(shoulder.low);
     out->value[RN_FOREARM_EXCURSION_RAD] = true_angle(forearm.high) - true_angle(forearm.low);
-    out->value[RN_ELBOW_EXCURSION_RAD] = elbow_flexion(nearest2, arm) - elbow_flexion(farthest2, arm);
+    out->value[RN_ELBOW_EXCURSION_RAD] =
+        elbow_flexion(nearest2, arm) - elbow_flexion(farthest2, arm);
     return RN_PRESENT;
 }
 

@@ -88,8 +88,8 @@ static enum rn_status check_motion(const struct samples *s, struct rn_reach *out
         point step = p[i] - p[i - 1], onward = p[next] - p[i];
         point bend = step * after_s - onward * before_s;
         double step_limit = 2 * MAX_NOISE_M + MAX_SPEED_M_S * before_s;
-        double bend_limit = (MAX_NOISE_M + MAX_ACCELERATION_M_S2 / 2 * before_s * after_s) *
-                            (before_s + after_s);
+        double bend_limit =
+            (MAX_NOISE_M + MAX_ACCELERATION_M_S2 / 2 * before_s * after_s) * (before_s + after_s);
         if (norm2(step) > step_limit * step_limit || norm2(bend) > bend_limit * bend_limit)
             return refuse(out, RN_JUMP, s->origin_s + t[i], greater(norm(step), norm(onward)));
     }
@@ -128,7 +128,8 @@ static inline point slope_at(const struct samples *s, size_t i)
 }
 
 /* Cubic Hermite interpolation: straight lines would put a kink, and so false jerk, at each slow or
- * dropped sample. Gaps are bridged straight, since a cubic would swing on the noise at their ends. */
+ * dropped sample. Gaps are bridged straight, since a cubic would swing on the noise at their ends.
+ */
 static void resample(const struct samples *s, point *even_m, size_t m)
 {
     const double *t = s->time_s;

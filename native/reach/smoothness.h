@@ -113,7 +113,7 @@ static double *fine_magnitudes(const struct phasor *coarse, size_t groups, struc
                         (double)(tap - GRID_REACH);
             weight[tap][v] = vexp(apart * apart * (-0.5 / GRID_VARIANCE));
         }
-    double *magnitude = TAKE(arena, double, groups * FINE_PER_COARSE);
+    double *magnitude = TAKE(arena, double, groups *FINE_PER_COARSE);
     for (size_t q = 0; q < groups; q++) {
         vec re[VECTORS] = {0}, im[VECTORS] = {0};
         for (int tap = 0; tap < GRID_TAPS; tap++)
@@ -122,7 +122,8 @@ static double *fine_magnitudes(const struct phasor *coarse, size_t groups, struc
                 im[v] = vfma(weight[tap][v], splat(coarse[q + tap].im), im[v]);
             }
         for (int v = 0; v < VECTORS; v++)
-            store(magnitude + q * FINE_PER_COARSE + v * LANES, vsqrt(re[v] * re[v] + im[v] * im[v]));
+            store(magnitude + q * FINE_PER_COARSE + v * LANES,
+                  vsqrt(re[v] * re[v] + im[v] * im[v]));
     }
     return magnitude;
 }

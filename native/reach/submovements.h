@@ -14,10 +14,14 @@ struct axis_features {
 
 static const struct axis_features L_FEATURES = {{RN_AMP_L_POS_M_S, RN_AMP_L_NEG_M_S},
                                                 {RN_NPK_L_POS, RN_NPK_L_NEG},
-                                                RN_CONT_L, RN_CONT_AMP_L, RN_RATIO_AMP_L};
+                                                RN_CONT_L,
+                                                RN_CONT_AMP_L,
+                                                RN_RATIO_AMP_L};
 static const struct axis_features N_FEATURES = {{RN_AMP_N_POS_M_S, RN_AMP_N_NEG_M_S},
                                                 {RN_NPK_N_POS, RN_NPK_N_NEG},
-                                                RN_CONT_N, RN_CONT_AMP_N, RN_RATIO_AMP_N};
+                                                RN_CONT_N,
+                                                RN_CONT_AMP_N,
+                                                RN_RATIO_AMP_N};
 
 static double min_prominence(const struct movement *m)
 {
@@ -90,8 +94,8 @@ static size_t describe_submovements(const struct movement *m, struct arena *aren
         fit_submovements(m->speed, m->n, &peaks);
     describe_tangential(&peaks, out);
     for (size_t k = 0; k < peaks.n && k < RN_MAX_SUBMOVEMENTS; k++)
-        out->pattern[k] = (struct rn_submovement){peaks.at[k].centre / (m->n - 1), peaks.at[k].height,
-                                                  peaks.at[k].sigma / REACH_RATE_HZ};
+        out->pattern[k] = (struct rn_submovement){
+            peaks.at[k].centre / (m->n - 1), peaks.at[k].height, peaks.at[k].sigma / REACH_RATE_HZ};
     describe_axis(m, m->along, &peaks, &L_FEATURES, summits, arena, out);
     describe_axis(m, m->across, &peaks, &N_FEATURES, summits, arena, out);
     set_ratio(out, RN_RATIO_NPK, out->value[RN_NPK_L_POS] + out->value[RN_NPK_L_NEG],
@@ -102,5 +106,6 @@ static size_t describe_submovements(const struct movement *m, struct arena *aren
                                                RN_RATIO_AMP_N};
     for (size_t i = 0; peaks.n == 0 && i < sizeof need_peak / sizeof *need_peak; i++)
         omit(out, need_peak[i], RN_NO_PEAK);
-    return peaks.n > 1 ? lowest_between(m->speed, peaks.at[0].sample, peaks.at[1].sample) : m->n - 1;
+    return peaks.n > 1 ? lowest_between(m->speed, peaks.at[0].sample, peaks.at[1].sample)
+                       : m->n - 1;
 }

@@ -1,7 +1,8 @@
 /* Where the movement starts and ends within a recording.
  *
  * A speed threshold alone would let a twitch at rest, and so the place where the recording was
- * cut, decide the duration. Distance finds the movement first; the threshold then finds its edges. */
+ * cut, decide the duration. Distance finds the movement first; the threshold then finds its edges.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -67,3 +67,9 @@ def test_a_table_of_features_leaves_out_identifiers_and_notes(tmp_path, text):
     table = read_cohort(tmp_path / "t.csv")
     assert (table.names, table.passed_over) == (["Grip N", "b"], ["id", "notes"])
     np.testing.assert_array_equal(table.values, [[1.5, np.nan], [-0.002, 4]])
+
+
+def test_a_patients_side_is_the_affected_one_unless_it_is_given(tmp_path):
+    rows = "a,stroke,,left,1.csv\nb,stroke,right,left,2.csv\nc,control,,left,3.csv\n"
+    visits = cohort(tmp_path, f"subject,group,side,affected_side,path\n{rows}")
+    assert [visit.side for visit in visits] == ["left", "right", None]

@@ -142,3 +142,14 @@ def test_a_bad_configuration_names_the_field(node, tmp_path):
         message = refusal("run", "--config", tmp_path / "bad.yaml")
         assert "bad.yaml" in message
         assert named in message
+
+
+def test_a_stopped_assessment_does_not_train_a_model(node, tmp_path):
+    node.assess(attempts=1)
+    stopped = node.begin()
+    node.heard.next("trial", lambda news: news["assessment"] == stopped)
+    node.command("stop", assessment=stopped)
+    node.result(stopped)
+    cli("recordings", node.state_dir, "--out", tmp_path / "out")
+    done = cli("features", tmp_path / "out/cohort.csv", "--out", tmp_path / "table.csv")
+    assert done.stderr.startswith("left out s1, visit 2, right: too_few_trials")
