@@ -61,7 +61,8 @@ def lssvm_path(
     weights = of_target - bias[:, None] * of_one
     errors = np.empty_like(weights)
     for rows in _rows_by_subject(subject):
-        blocks = np.tensordot(damping, basis[rows][:, :, None] * basis[rows][:, None], (1, 3))
+        own = basis[rows]
+        blocks = np.array([(own * each) @ own.transpose(0, 2, 1) for each in damping])
         blocks -= of_one[:, rows, None] * of_one[:, rows[:, None]] / total[:, None, None, None]
         errors[:, rows] = np.linalg.solve(blocks, weights[:, rows, None])[..., 0]
     return weights, bias, errors

@@ -111,11 +111,10 @@ def _feature_sets(
     ranked = ranking.columns if len(ranking.columns) else np.zeros(1, int)
     kind = recipe.filter if recipe.filter and sample.has_classes else "fdr"
     pool = selection.filtered(sample, ranking, kind, rng)
-    pool = (pool if len(pool) >= selection.MAX_SUBSET else ranked[: selection.MAX_SUBSET])[
-        :MAX_POOL
-    ]
+    if len(pool) < selection.MAX_SUBSET:
+        pool = ranked[: selection.MAX_SUBSET]
     single = sample.one_row_each(MAX_SEARCH_SUBJECTS)
-    search = selection.forward_search(single, pool, "lssvm", as_paper=False)
+    search = selection.forward_search(single, pool[:MAX_POOL], "lssvm", as_paper=False)
     most = selection.MAX_SUBSET if recipe.compact else MAX_INPUTS
     sets = {
         "all features" if len(ranked) <= most else "the strongest features": ranked[:most],

@@ -38,8 +38,9 @@ class Port:
 
     def __init__(self, device: Device, link: Path) -> None:
         self._device, self._link = device, link
-        if link.exists() and not link.is_symlink():
-            raise InputError(f"{link} exists and is not a link, so it is left alone")
+        # A real port's name under /dev/serial is a link too.
+        if link.exists() and not (link.is_symlink() and link.resolve().parent == Path("/dev/pts")):
+            raise InputError(f"{link} exists and is no emulated port, so it is left alone")
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)

@@ -34,13 +34,14 @@ def free_port():
 
 
 class Mosquitto:
-    def __init__(self, folder):
+    def __init__(self, folder, settings=""):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.client_options = ["-h", "127.0.0.1", "-p", str(self.port)]
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n"
+            + settings
         )
         self._subscribers = []
 

@@ -74,6 +74,33 @@ def test_the_shortened_protocol_gives_the_same_score(site, tmp_path, broker):
     assert len(summary["needs"]["sensors"]) < 8
 
 
+def test_a_rig_with_just_the_needed_sensors_repeats_a_spoiled_effort_and_scores(
+    site, tmp_path, broker
+):
+    folder, summary = site
+    cli("train", folder / "cohort.csv", "--out", folder / "rig", "--rig", "platform")
+    settings = {
+        "model": str(folder / "rig/model.tflite"),
+        "protocols": [str(folder / "adl-short.yaml")],
+    }
+    options = tmp_path / "port", "--rig", "platform", "--person", "moderate"
+    with emulator(*options, speed=5) as first:
+        (source,) = first.sources
+        source["sensors"] = {name: source["sensors"][name] for name in summary["needs"]["sensors"]}
+        with RunningNode(tmp_path, broker, [source], "platform", **settings) as node:
+            assessment = node.begin(protocol="adl-short")
+            node.heard.next("live", lambda live: live["phase"] == "go")
+            first.terminate()
+            assert node.heard.next("trial")["trial"]["problems"][0].startswith("source_lost")
+            first.wait()
+            with emulator(*options, speed=15):
+                result = node.result(assessment)
+    counts = result["counts"]
+    assert (counts["spoiled"], counts["repeated"]) == (1, 1)
+    assert counts["completed"] == sum(summary["needs"]["tasks"].values())
+    assert result["score"]["p_normal"] < 0.5
+
+
 @pytest.mark.parametrize(
     ("spoil", "withheld"),
     [
