@@ -62,6 +62,7 @@ def main() -> None:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
+        extra = "demo" if sys.argv[1:2] == ["demo"] else extra
         sys.exit(f"rehabnode: this needs the `{extra}` extra: pip install '.[{extra}]'")
     except BrokenPipeError:
         os._exit(1)  # as with `| head`; a normal exit would fail to flush again

@@ -104,22 +104,36 @@ def _verdict(report: Report) -> list[str]:
     return lines
 
 
+def _outputs(report: Report) -> dict[str, float]:
+    estimates = report.score.estimates if report.score else {}
+    return {name: e.value for name, e in estimates.items() if e} | (report.factors or {})
+
+
 def _cohort(analysis: "Analysis", assessments: Sequence["Analysis"]) -> list[str]:
-    names = headline(max((a.features for a in assessments), key=len))
+    """With a model, what it says of each; without one, the headline features."""
+    values = [_outputs(a) if analysis.model else a.features for a in assessments]
+    fullest = max(map(list, values), key=len)
+    names = fullest if analysis.model else headline(fullest)
     rows = [
         [
             a.subject or "",
             a.visit or "",
             a.side or "",
-            f"{a.counts.valid}/{a.counts.attempted}",
-            *(_number(a.features.get(name)) for name in names),
+            f"{a.counts.valid}/{a.counts.attempted}" if a.trials else "",
             f"{a.score.p_normal:.3f}" if a.score else (a.withheld or "").partition(":")[0],
+            *(_number(own.get(name)) for name in names),
         ]
-        for a in assessments
+        for a, own in zip(assessments, values, strict=True)
     ]
-    header = ["subject", "visit", "side", "valid", *names, "P(normal)"]
+    header = ["subject", "visit", "side", "valid", "P(normal)", *names]
     reasons = dict.fromkeys(a.withheld for a in assessments if a.withheld)
-    lines = [*_table([header, *rows], 3), "", *reasons, *_remarks(analysis.trials)]
+    lines = [
+        *_table([header, *rows], 3),
+        "",
+        *reasons,
+        *analysis.cautions,
+        *_remarks(analysis.trials),
+    ]
     return lines + [SYNTHETIC] * analysis.synthetic
 
 
