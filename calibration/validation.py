@@ -21,7 +21,7 @@ COMPASS = ("e", "ne", "n", "nw", "w", "sw", "s", "se")
 EVALUATION = reach.NAMES[len(PARAMETERS) : reach.NAMES.index("overlap") + 1]
 MIN_PER_DIRECTION = 3
 MAX_COMPARED = 100
-GENERATED = 200
+GENERATED = 1000
 
 
 class Joint(msgspec.Struct):
@@ -153,7 +153,10 @@ def validate(
             continue
         made = np.array([each.path_m for each in measured])
         directions[name] = Direction(
-            len(members), path_distance(real, made), path_distance(real), path_distance(made)
+            len(members),
+            path_distance(real, made),
+            path_distance(real),
+            path_distance(made[:MAX_COMPARED]),
         )
         paths[name], angles[name] = (real, made), _add_joints(directions[name], real, made, arm)
         generated += measured
