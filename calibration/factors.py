@@ -100,7 +100,7 @@ def _correlation(values: Floats, variables: Sequence[str]) -> Floats:
         raise NotFitted("fewer than three parameters vary")
     if len(values) < (needed := MIN_ROWS_PER_VARIABLE * len(variables)):
         raise NotFitted(f"too few reaches: there are {len(values)}, and it takes {needed}")
-    correlation = np.corrcoef(values, rowvar=False)
+    correlation = np.atleast_2d(np.corrcoef(values, rowvar=False))
     spectrum, basis = np.linalg.eigh(correlation)
     if spectrum[0] < 1e-8:
         tied = [name for name, part in zip(variables, basis[:, 0], strict=True) if abs(part) > 0.05]

@@ -116,7 +116,9 @@ class Distribution:
         parameters = {
             name: values[rows] * factors.get(name, 1) for name, values in self.values.items()
         }
-        return Draws(parameters, self.distance_m[rows], [self.reaches[row].pattern for row in rows])
+        return Draws(
+            parameters, self.distance_m[rows], [self.reaches[row].pattern for row in rows.tolist()]
+        )
 
     def varying(self, name: str, value: float, count: int, rng: np.random.Generator) -> Draws:
         """With one parameter at a value and the others at their means."""

@@ -42,7 +42,9 @@ def draw(person: Person, count: int, rng: np.random.Generator) -> Draws:
         "ratio_npk": on_l / npk,
     }
     return Draws(
-        parameters, np.full(count, DISTANCE_M), [usual_pattern(peaks, rng) for peaks in npk]
+        parameters,
+        np.full(count, DISTANCE_M),
+        [usual_pattern(peaks, rng) for peaks in npk.tolist()],
     )
 
 

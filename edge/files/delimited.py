@@ -92,6 +92,5 @@ def _check_clock(table: Table, clock: np.ndarray) -> None:
     if len(stalls):
         before, after = clock[stalls[0] : stalls[0] + 2]
         how = "runs backwards" if after < before else "stands still"
-        raise InputError(
-            f"line {table.line_of(stalls[0] + 1)}: time {how}, from {before:.12g} to {after:.12g}"
-        )
+        line = table.line_of(int(stalls[0]) + 1)
+        raise InputError(f"line {line}: time {how}, from {before:.12g} to {after:.12g}")
