@@ -1,6 +1,7 @@
 """A cohort CSV: who was assessed, when, and either their trial files or their features."""
 
 import csv
+import io
 import math
 import re
 import unicodedata
@@ -182,7 +183,6 @@ def write_feature_table(
     known = [name for name in dict.fromkeys(filled) if name not in ("line", "clinical", "trials")]
     with naming(path), path.open("x", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(_cells([*known, *names]))
-        start = csv.writer(file, lineterminator=",")
         for row, numbers in zip(rows, values, strict=True):
-            start.writerow(_cells(map(row.get, known)))
-            file.write(number_lines(numbers[None]))
+            csv.writer(start := io.StringIO()).writerow(_cells(map(row.get, known)))
+            file.write(start.getvalue().removesuffix("\r\n") + "," + number_lines(numbers[None]))
