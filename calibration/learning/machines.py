@@ -14,6 +14,7 @@ WIDTHS = np.array([16.0, 4.0, 1.0, 0.25])
 RIDGES = np.geomspace(0.01, 30, 8)
 # Of a subject's worth as evidence among those settings. Picking the best outright follows noise.
 TEMPERING = 0.5
+MAX_STRETCH = 4.0
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
@@ -80,11 +81,16 @@ def fit_lssvm(
         for width, rate in zip(WIDTHS, rates, strict=True)
     ]
     weights, biases, errors = map(np.array, zip(*paths, strict=True))
-    shares = softmax(-TEMPERING * len(set(subject)) / 2 * np.log(errors**2 @ weight + 1e-300))
-    machine = Lssvm(
-        points, rates, np.einsum("wr,wrp->pw", shares, weights), np.sum(shares * biases)
-    )
-    return machine, target - np.einsum("wr,wrp->p", shares, errors)
+    # A heavy ridge may order subjects well and only understate them. So each machine is stretched
+    # about the mean before it is judged; where features are many and weak, such ones are best.
+    mean = np.average(target, weights=weight)
+    wanted, held_out = target - mean, target - mean - errors
+    stretch = (held_out @ (weight * wanted) / (held_out**2 @ weight + 1e-300)).clip(1, MAX_STRETCH)
+    misfit = (stretch[..., None] * held_out - wanted) ** 2 @ weight
+    shares = stretch * softmax(-TEMPERING * len(set(subject)) / 2 * np.log(misfit + 1e-300))
+    bias = mean + np.sum(shares * (biases - mean))
+    machine = Lssvm(points, rates, np.einsum("wr,wrp->pw", shares, weights), bias)
+    return machine, mean + np.einsum("wr,wrp->p", shares, held_out)
 
 
 class Kde(NamedTuple):
