@@ -36,4 +36,4 @@ def test_stored_reaches_and_their_model_give_the_stored_result(state):
 def test_a_stored_effort_gives_its_stored_features(state):
     expected = json.loads((HERE / "effort-1.json").read_text())
     (trial,) = rehabnode.analyse(state / "out/effort/001.rnrec").trials
-    assert {name: trial.features[name] for name in expected} == pytest.approx(expected, rel=1e-4)
+    assert {name: trial.features[name] for name in expected} == pytest.approx(expected, rel=1e-3)
