@@ -115,7 +115,7 @@ def shortened(protocol: IsometricProtocol, description: Description) -> Isometri
     for task, attempt, feature in map(split_name, description.features()):
         attempts[task] = max(attempt, attempts.get(task, 0))
         sensors.update(sensors_of(feature))
-    known = {task.name: (number, task) for number, task in enumerate(protocol.tasks)}
+    cues = protocol.cue_numbers()
     return msgspec.structs.replace(
         protocol,
         name=f"{protocol.name[:58]}-short",
@@ -123,10 +123,8 @@ def shortened(protocol: IsometricProtocol, description: Description) -> Isometri
         sensors=tuple(sensor for sensor in SENSORS if sensor in sensors),
         onset_sensors=tuple(s for s in SENSORS if s in description.onset_sensors) or None,
         tasks=tuple(
-            msgspec.structs.replace(
-                task, attempts=attempts[name], cue=number if task.cue is None else task.cue
-            )
-            for name, (number, task) in known.items()
-            if name in attempts
+            msgspec.structs.replace(task, attempts=attempts[task.name], cue=cues[task.name])
+            for task in protocol.tasks
+            if task.name in attempts
         ),
     )

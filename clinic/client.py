@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from edge.errors import InputError
+from edge.errors import InputError, field_error
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import Command, Live, Reply, Result, Status, TrialNews, topic
 
@@ -43,7 +43,7 @@ def new_command(assessment: str, kind: type[Command] = Command, **fields: Any) -
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
+        raise field_error(error) from None
 
 
 class Client:

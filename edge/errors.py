@@ -9,6 +9,11 @@ class InputError(ValueError):
     """Something a person gave is wrong. The message names the place and the cause."""
 
 
+def field_error(error: Exception) -> InputError:
+    """msgspec's message, with a field named as people write it: `side`, not `$.side`."""
+    return InputError(str(error).replace("`$.", "`"))
+
+
 @contextmanager
 def naming(place: str | Path) -> Iterator[None]:
     """Puts the file or field in front of any input or file error raised inside."""

@@ -13,7 +13,7 @@ from calibration.loading import from_table, load_dataset
 from calibration.outputs import check_writable, write_outputs
 from calibration.train import Choices, Summary
 from calibration.train import train as train_dataset
-from edge.errors import InputError
+from edge.errors import InputError, field_error
 from edge.features.from_files import FileOptions
 from edge.files.disk import StrPath
 from edge.files.feature_table import check_duplicates
@@ -81,7 +81,7 @@ def train(
     try:
         chosen = msgspec.convert(choices, Choices)
     except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
+        raise field_error(error) from None
     options, folder = FileOptions.load(protocol, rig, column_map), Path(out) if out else None
     if folder:
         check_writable(folder)

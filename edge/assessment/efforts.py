@@ -46,11 +46,10 @@ class _Buffer:
         return np.array([(arrival_s, run.time_s[-1]) for arrival_s, run in self.runs])
 
     def between(self, from_s: float, to_s: float) -> Samples:
-        """With one sample more at each end, so that a gap across either shows."""
         first = sum(run.time_s[-1] < from_s for _, run in self.runs)
-        samples = Samples.join([run for _, run in self.runs[max(first - 1, 0) :]])
-        first, last = np.searchsorted(samples.time_s, (from_s, to_s))
-        return samples[max(first - 1, 0) : last + 1]
+        return Samples.join([run for _, run in self.runs[max(first - 1, 0) :]]).between(
+            from_s, to_s
+        )
 
 
 class EffortCapture:

@@ -96,9 +96,7 @@ class ReachCapture:
 
     def _take(self, end_s: float, verdict: Verdict | None = None) -> Take:
         assert self._samples and self._judged_s is not None
-        # One sample more at each end, so that a gap across either cut shows in the recording.
-        first, last = np.searchsorted(self._samples.time_s, (self._judged_s - MARGIN_S, end_s))
-        samples = self._samples[max(first - 1, 0) : last + 1]
+        samples = self._samples.between(self._judged_s - MARGIN_S, end_s)
         cue_s = self._cue_s if self._task.target_m else None
         return take_of(
             [Stream(self._source, self._sensors, samples)],

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from edge.errors import InputError, naming
+from edge.errors import InputError, field_error, naming
 from edge.files.disk import decode, read_bytes
 
 MAX_SETTINGS_BYTES = 2**20
@@ -40,6 +40,6 @@ def load_settings(path: Path, kind: Any) -> Any:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(f"line {line} is not valid YAML: {error.problem}") from None
         except (yaml.YAMLError, ValueError) as error:
-            raise InputError(" ".join(str(error).replace("`$.", "`").split())) from None
+            raise InputError(" ".join(str(field_error(error)).split())) from None
         except RecursionError:
             raise InputError("the settings are nested too deeply") from None

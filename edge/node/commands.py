@@ -1,11 +1,10 @@
 """Checks a command before the node acts on it."""
 
-import re
 from datetime import datetime
 
 import msgspec
 
-from edge.errors import InputError
+from edge.errors import InputError, field_error
 from edge.mqtt.link import Message
 from edge.mqtt.messages import MAX_COMMAND_BYTES, Command, Start
 
@@ -34,7 +33,7 @@ def parse_command(name: str, message: Message, now_utc: datetime) -> Command:
     try:
         command = msgspec.json.decode(message.payload, type=_KINDS[name])
     except (ValueError, RecursionError) as error:
-        raise InputError(re.sub(r"`\$\.", "`", str(error))) from None
+        raise field_error(error) from None
     if command.expires_utc < now_utc:
         raise InputError(
             f"the command's `expires_utc` has passed; the node's clock says "

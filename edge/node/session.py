@@ -114,13 +114,11 @@ class Session:
             self._record(take)
 
     def show(self, phase: Phase, place_m: tuple[float, float] | None = None) -> None:
-        tasks = enumerate(self.opening.protocol.tasks)
-        numbers = {task.name: i if task.cue is None else task.cue for i, task in tasks}
         self._cue = self._cue._replace(
             number=next(_cue_numbers),
             phase=phase,
             step=self._state.index,
-            task_index=numbers.get(self._state.step.task.name, 0),
+            task_index=self.opening.protocol.cue_numbers().get(self._state.step.task.name, 0),
             place_m=place_m,
         )
         for source in self._sources:

@@ -58,6 +58,10 @@ class _Protocol(
         if count > 1:
             raise ValueError(f"`tasks` has two named {name}")
 
+    def cue_numbers(self) -> dict[str, int]:
+        """By task: the number that a device's display knows it by."""
+        return {task.name: i if task.cue is None else task.cue for i, task in enumerate(self.tasks)}
+
     def measurement_settings(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in self.measured_by}
         if "tasks" in settings:

@@ -29,6 +29,11 @@ class Samples(msgspec.Struct, frozen=True):
     def __getitem__(self, rows: slice) -> "Samples":
         return Samples(*(array[rows] for array in msgspec.structs.astuple(self)))
 
+    def between(self, from_s: float, to_s: float) -> "Samples":
+        """With one sample more at each end, so that a gap across either shows."""
+        first, last = np.searchsorted(self.time_s, (from_s, to_s))
+        return self[max(first - 1, 0) : last + 1]
+
     def shown_s(self, cue_number: int, since_s: float) -> float | None:
         """When the device first said that its display shows this cue."""
         showing = (self.flags >> 8 == cue_number % 256) & (self.time_s >= since_s)
