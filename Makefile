@@ -1,17 +1,18 @@
 # Every target sets up what it needs, in $(VENV). docs/testing.md describes them.
 PYTHON ?= python3
 VENV ?= .venv
+SECONDS ?= 600
 BIN := $(abspath $(VENV))/bin
 NATIVE := edge/_native.abi3.so
-C_FILES := $(wildcard native/*.[ch] native/*/*.h)
+C_FILES := $(wildcard native/*.[ch] native/*/*.h tests/fuzz/*.c)
 
-.PHONY: demo test test-long test-system test-sanitize test-arm lint format bench mosquitto clean
+.PHONY: demo test test-long test-system test-sanitize test-arm fuzz lint format bench mosquitto clean
 
 demo: $(VENV)/.demo $(NATIVE)
 	@$(BIN)/rehabnode demo
 
 test: $(VENV)/.dev $(NATIVE) mosquitto
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 # The same tests, with soaks and statistical checks at their full sizes.
 test-long: $(VENV)/.dev $(NATIVE) mosquitto
@@ -22,6 +23,9 @@ test-sanitize: $(VENV)/.dev
 
 test-arm: $(VENV)/.dev $(NATIVE)
 	tests/system/arm.sh $(BIN)
+
+fuzz: $(VENV)/.dev $(NATIVE)
+	tests/fuzz/run.sh $(BIN) $(SECONDS) $(ONLY)
 
 test-system: test-sanitize test-arm
 

@@ -11,7 +11,7 @@ import msgspec
 
 from edge.errors import InputError, field_error
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
-from edge.mqtt.messages import Command, Live, Reply, Result, Status, TrialNews, topic
+from edge.mqtt.messages import COMMANDS, Command, Live, Reply, Result, Status, TrialNews, topic
 
 ANSWER_S = 10.0
 # Long enough for clocks that differ a little, and too short to surprise anyone later.
@@ -33,17 +33,18 @@ class News(NamedTuple):
     payload: Payload | None  # None where it is not what its topic should hold
 
 
-def new_command(assessment: str, kind: type[Command] = Command, **fields: Any) -> Command:
+def new_command(name: str, **fields: Any) -> Command:
     """Checked as the node will check it, so that a mistake is named before anything is sent."""
-    fields |= {
-        "id": secrets.token_hex(8),
-        "assessment": assessment,
-        "expires_utc": datetime.now(UTC) + COMMAND_LIFE,
-    }
+    fields |= {"id": secrets.token_hex(8), "expires_utc": datetime.now(UTC) + COMMAND_LIFE}
     try:
-        return msgspec.convert(fields, kind)
+        return msgspec.convert(fields, COMMANDS[name])
     except msgspec.ValidationError as error:
         raise field_error(error) from None
+
+
+def check_present(status: Status) -> None:
+    if status.state in ("lost", "stopped"):
+        raise InputError(f"node {status.node} is {status.state}")
 
 
 class Client:
@@ -81,6 +82,22 @@ class Client:
     def send(self, name: str, command: Command) -> None:
         self._link.publish(topic(self.node, f"cmd/{name}"), msgspec.json.encode(command))
 
+    def await_node(self) -> None:
+        for _, _, payload in self.news(ANSWER_S):
+            if isinstance(payload, Status):
+                return check_present(payload)
+        raise InputError(f"the broker has not heard of a node named {self.node}")
+
+    def ask(self, name: str, command: Command) -> Reply:
+        """Needs the `reply` leaf. Raises unless the node accepts."""
+        self.send(name, command)
+        for _, _, payload in self.news(ANSWER_S):
+            if isinstance(payload, Reply) and payload.id == command.id:
+                if not payload.ok:
+                    raise InputError(f"node {self.node} refused: {payload.error}")
+                return payload
+        raise InputError(f"node {self.node} does not answer")
+
     def news(self, for_s: float | None = None) -> Iterator[News]:
         deadline_s = None if for_s is None else time.monotonic() + for_s
         while (event := self._early.pop(0) if self._early else self._next(deadline_s)) is not None:
@@ -91,3 +108,11 @@ class Client:
                 except (ValueError, RecursionError):
                     payload = None
                 yield News(node, leaf, payload)
+
+
+def ask(broker: Broker, node: str, name: str, **fields: Any) -> Reply:
+    """Sends one command, and returns the node's acceptance."""
+    command = new_command(name, **fields)
+    with Client(broker, node, ["status", "reply"]) as client:
+        client.await_node()
+        return client.ask(name, command)

@@ -14,6 +14,28 @@ Channel = Annotated[int, msgspec.Meta(ge=0, le=252)]
 Length = Annotated[float, msgspec.Meta(gt=0.01, le=2)]
 Radians = Annotated[float, msgspec.Meta(ge=-7, le=7)]
 _SIX = msgspec.Meta(min_length=6, max_length=6)
+SixChannels = Annotated[tuple[Channel, ...], _SIX]
+SixValues = Annotated[tuple[float, ...], _SIX]
+Matrix = Annotated[tuple[SixValues, ...], _SIX]
+
+# A hand that moves this far on one link cannot hold the other within a count.
+_ONE_LINK_M = 0.03
+
+
+def check_matrix(matrix: Matrix) -> None:
+    if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < 6:
+        raise ValueError("`matrix` must be finite and invertible")
+
+
+def check_gauges(
+    channels: SixChannels, matrix: Matrix | None, limits_counts: tuple[int, int] | None
+) -> None:
+    if len(set(channels)) < 6:
+        raise ValueError("`channels` names one channel twice")
+    if matrix:
+        check_matrix(matrix)
+    if limits_counts and limits_counts[0] >= limits_counts[1]:
+        raise ValueError("`limits_counts` must be the lowest count, then the highest")
 
 
 class TwoLink(msgspec.Struct, tag="two_link", frozen=True, forbid_unknown_fields=True):
@@ -45,24 +67,30 @@ class TwoLink(msgspec.Struct, tag="two_link", frozen=True, forbid_unknown_fields
         position_m: Floats = links_m[..., 0] + links_m[..., 1] + self.base_m
         return position_m
 
+    def frozen_link(self, raw: np.ndarray) -> str | None:
+        """The arc that a dead encoder draws would pass for a poor reach."""
+        if len(raw) < 2 or (travel := np.ptp(raw[:, self.channels], axis=0)).all():
+            return None
+        moved = np.linalg.norm(np.ptp(self.convert(raw), axis=0)) > _ONE_LINK_M
+        return ("shoulder", "elbow")[travel.argmin()] if moved else None
+
 
 class SixAxis(msgspec.Struct, tag="six_axis", frozen=True, forbid_unknown_fields=True):
     """A force/torque sensor. `matrix` has a row for each of fx to tz, in N or N m per count."""
 
-    channels: Annotated[tuple[Channel, ...], _SIX]
-    matrix: Annotated[tuple[Annotated[tuple[float, ...], _SIX], ...], _SIX]
+    channels: SixChannels
+    matrix: Matrix
     limits_counts: tuple[int, int]  # a channel that gets to either is saturated
+    zero_counts: SixValues | msgspec.UnsetType = msgspec.UNSET  # once it has been tared
 
     def __post_init__(self) -> None:
-        if len(set(self.channels)) < 6:
-            raise ValueError("`channels` names one channel twice")
-        if not np.isfinite(self.matrix).all() or np.linalg.matrix_rank(self.matrix) < 6:
-            raise ValueError("`matrix` must be finite and invertible")
-        if self.limits_counts[0] >= self.limits_counts[1]:
-            raise ValueError("`limits_counts` must be the lowest count, then the highest")
+        check_gauges(self.channels, self.matrix, self.limits_counts)
 
     def convert(self, raw: np.ndarray) -> Floats:
-        return raw[:, self.channels] @ np.transpose(self.matrix)
+        counts = raw[:, self.channels]
+        if self.zero_counts is not msgspec.UNSET:
+            counts = counts - self.zero_counts
+        return counts @ np.transpose(self.matrix)
 
     def faults(self, time_s: Floats, raw: np.ndarray) -> dict[str, str]:
         """By axis. The matrix would mix a gauge's fault into values that still look alive."""

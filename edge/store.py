@@ -51,6 +51,15 @@ def _opening(path: Path) -> Iterator[None]:
             raise InputError(f"the store cannot be read: {error}") from None
 
 
+def is_in_use(folder: Path) -> bool:
+    try:
+        with (folder / "lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 class Store:
     """Methods that write do so in the `transaction()` block around them."""
 

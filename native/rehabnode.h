@@ -291,19 +291,59 @@ struct rn_kernels {
 /* The fastest set that this CPU runs, or the one that every CPU of its family runs. */
 const struct rn_kernels *rn_kernels(bool portable);
 
-/* ---- The bridge frame (docs/bridge.md) ---- */
+/* ---- Streams of frames from a device (docs/hardware.md) ---- */
 
-struct rn_bridge_scan {
-    size_t consumed;       /* bytes that need not be offered again */
-    size_t skipped;        /* of those, bytes that belonged to no intact frame */
-    size_t samples;        /* rows written */
-    size_t other_channels; /* channel count of an intact frame that did not fit, or 0 */
-    size_t other_version;  /* version of an intact frame that is not understood, or 0 */
+enum rn_format { RN_BRIDGE, RN_BOTA, RN_OPTOFORCE, RN_NETFT, RN_TEXT, RN_SCANS };
+
+/* A sample's row holds these, then its channels. */
+enum rn_column { RN_TIME_S, RN_DEVICE_S, RN_NUMBER, RN_FLAGS, RN_CHANNELS };
+
+enum { RN_MAX_CHANNELS = 253, RN_STREAM_BYTES = 8192 };
+
+/* Where a value lies in a scan of fixed layout, as Linux IIO describes it. */
+struct rn_element {
+    uint16_t offset;
+    uint8_t bytes, bits, shift;
+    bool big_endian, is_signed;
 };
 
-/* Each row is the frame's counter, clock and flags, then its channels: 3 + channels values. */
-struct rn_bridge_scan rn_bridge_decode(const uint8_t *bytes, size_t n, size_t channels,
-                                       int32_t *rows, size_t max_rows);
+struct rn_stream {
+    /* The caller sets these, and zeroes the rest. */
+    enum rn_format format;
+    size_t channels;
+    double rate_hz;        /* as the device was told to sample; 0 if it has counter and clock */
+    double clock_hz;       /* of the frames' clock; 0 if they have none */
+    unsigned counter_bits; /* 0 if they have no counter */
+    unsigned clock_bits;
+    uint32_t counter_step; /* falls to 1 as soon as the counter is seen to take smaller steps */
+    bool datagrams;        /* each feed is whole frames, and may come late or twice */
+    uint16_t flags;        /* set in every row */
+    bool checksum;         /* of a line of text */
+    size_t scan_bytes;
+    const struct rn_element *elements; /* the channels, then the clock if there is one */
+    double *rows;
+    size_t max_rows;
+
+    /* The caller takes these, and may reset them. */
+    size_t samples;      /* rows written */
+    bool broken;         /* a row does not follow on from the one before it */
+    double least_late_s; /* the least by which a row's arrival came after its time */
+    double least_late_at_s;
+    uint64_t lost, skipped_bytes;
+    size_t other_channels; /* of an intact frame that did not fit */
+    size_t other_version;  /* of an intact frame that is not understood */
+    uint32_t status;       /* the device's own word, in the latest sample */
+    bool restarted;        /* set it to say that the next frame's stamps do not follow on */
+
+    bool started;
+    uint64_t counter, clock, number, ticks;
+    double epoch_s, time_s, arrived_s;
+    size_t held;
+    uint8_t bytes[RN_STREAM_BYTES];
+};
+
+/* Decodes and times what arrived by monotonic_s. Takes fewer than n bytes if the rows fill up. */
+size_t rn_stream_feed(struct rn_stream *stream, const uint8_t *bytes, size_t n, double monotonic_s);
 
 /* ---- Tables of plain numbers ---- */
 

@@ -19,6 +19,8 @@ COMMANDS = (
     "validate",
     "run",
     "emulate",
+    "calibrate",
+    "doctor",
     "assess",
     "watch",
     "recordings",
@@ -53,7 +55,11 @@ def main() -> None:
         rich_markup_mode=None,
     )
     for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
-        app.command(name)(importlib.import_module(f"rehabnode.commands.{name}").command)
+        command = importlib.import_module(f"rehabnode.commands.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, no_args_is_help=True)
+        else:
+            app.command(name)(command)
     try:
         app(prog_name="rehabnode")
     except InputError as error:

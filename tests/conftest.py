@@ -46,3 +46,26 @@ def clock_model(clock_cohort):
     out = clock_cohort.parent / "model"
     cli("train", clock_cohort, "--out", out, "--protocol", "clock", "--rig", "robot")
     return out / "model.tflite"
+
+
+@pytest.fixture(scope="session")
+def adl_model(tmp_path_factory):
+    """Trained on simulated people, for the emulated platform."""
+    from tests.support.cli import cli
+
+    folder = tmp_path_factory.mktemp("adl-model")
+    cli(
+        "simulate",
+        "--protocol",
+        "adl",
+        "--attempts",
+        1,
+        "--controls",
+        14,
+        "--patients",
+        14,
+        "--out",
+        folder,
+    )
+    cli("train", folder / "cohort.csv", "--out", folder, "--rig", "platform")
+    return folder / "model.tflite"

@@ -1,82 +1,71 @@
 """Keeps the recent samples of an isometric platform's sources, and cuts them into efforts.
 
-The first source that has an onset sensor leads: the rest, the cue and the end are in its time. The
-others are shifted onto that time when a trial is cut. Delivery only ever delays a batch, so the
-least delayed batch of each source shows how their clocks stand. Doing this anew for every trial
-follows their drift.
+The first source that has an onset sensor leads: the rest and the cue are judged in its time. When a
+trial is cut, every source is put on the monotonic clock by the latest fit of its own.
 """
 
+from collections import deque
 from collections.abc import Mapping
 
-import msgspec
 import numpy as np
 
-from edge.assessment.capture import Captured, take_of
+from edge.assessment.capture import Captured, Tap, take_of
 from edge.features.isometric import onset_sensors
 from edge.files.recording import Stream, Take
 from edge.protocols import IsometricProtocol, Task
-from edge.sensors import Sensor
+from edge.sources.clock import MAX_RATE_ERROR
 from edge.sources.samples import Samples
-from edge.trial import Floats, Verdict
+from edge.trial import Verdict
 
 CHECK_S = 0.1
-MARGIN_S = 0.25
+MARGIN_S = 0.3  # the other sources' batches may be nearly this far behind
 # A tremor must not keep a subject from starting.
 PATIENCE_S = 5.0
 
 
-def clock_shift_s(lead: Floats, other: Floats) -> float:
-    """What to add to the other's times. Rows are (arrival, time of the batch's last sample)."""
-    _, of_lead, of_other = np.intersect1d(lead[:, 0], other[:, 0], return_indices=True)
-    if len(of_lead) >= 2:
-        lead, other = lead[of_lead], other[of_other]
-    arrival_s, sample_s = (lead - lead[0]).T
-    # An emulator may run faster than real time.
-    speed = np.polyfit(arrival_s, sample_s, 1)[0] if len(lead) > 1 else 1.0
-    least_s = [((rows[:, 0] - lead[0, 0]) * speed - rows[:, 1]).min() for rows in (lead, other)]
-    return float(least_s[1] - least_s[0])
-
-
 class _Buffer:
-    def __init__(self, sensors: Mapping[str, Sensor]) -> None:
-        self.sensors = dict(sensors)
-        self.runs: list[tuple[float, Samples]] = []  # each with its arrival
+    def __init__(self, tap: Tap) -> None:
+        self.tap, self.sensors = tap, tap.sensors
+        self.runs: deque[Samples] = deque()
 
-    def marks(self) -> Floats:
-        return np.array([(arrival_s, run.time_s[-1]) for arrival_s, run in self.runs])
+    def keep_last(self, seconds: float) -> None:
+        runs = self.runs
+        while len(runs) > 1 and runs[-1].time_s[-1] - runs[1].time_s[0] > seconds:
+            runs.popleft()
 
     def between(self, from_s: float, to_s: float) -> Samples:
-        first = sum(run.time_s[-1] < from_s for _, run in self.runs)
-        return Samples.join([run for _, run in self.runs[max(first - 1, 0) :]]).between(
-            from_s, to_s
-        )
+        if not self.runs:
+            return Samples.none(1 + max(max(sensor.channels) for sensor in self.sensors.values()))
+        return Samples.join(self.runs).between(from_s, to_s)
 
 
 class EffortCapture:
-    def __init__(self, protocol: IsometricProtocol, sources: Mapping[str, Mapping[str, Sensor]]):
+    def __init__(self, protocol: IsometricProtocol, taps: Mapping[str, Tap]) -> None:
         self._protocol = protocol
-        self._buffers = {name: _Buffer(sensors) for name, sensors in sources.items()}
-        present = [s for sensors in sources.values() for s in sensors if s in protocol.sensors]
+        self._buffers = {name: _Buffer(tap) for name, tap in taps.items()}
+        present = [s for tap in taps.values() for s in tap.sensors if s in protocol.sensors]
         self._finders = onset_sensors(protocol, present)
-        self._essential = [name for name in sources if sources[name].keys() & self._finders]
-        self._lead = self._buffers[self._essential[0]]
+        self._essential = [name for name, tap in taps.items() if tap.sensors.keys() & self._finders]
+        self.lead = self._essential[0]
+        self._lead = self._buffers[self.lead]
         self._since_s: float | None = None
         self._checks = 0
         self._cue_s: float | None = None  # None while preparing
         self._unshown: int | None = None
+        self._length_s = 0.0  # of a trial after its cue, in the lead's time
 
     def live(self) -> dict[str, list[float]]:
         return {
-            name: sensor.convert(buffer.runs[-1][1].raw[-1:])[0].tolist()
+            name: sensor.convert(buffer.runs[-1].raw[-1:])[0].tolist()
             for buffer in self._buffers.values()
             if buffer.runs
             for name, sensor in buffer.sensors.items()
         }
 
-    def add(self, source: str, samples: Samples, monotonic_s: float) -> None:
+    def add(self, source: str, samples: Samples) -> None:
         if source in self._buffers:
-            self._buffers[source].runs.append((monotonic_s, samples))
-        if source == self._essential[0] and self._cue_s is not None and self._unshown is not None:
+            self._buffers[source].runs.append(samples)
+        if source == self.lead and self._cue_s is not None and self._unshown is not None:
             shown_s = samples.shown_s(self._unshown, self._cue_s)
             if shown_s is not None:
                 self._cue_s, self._unshown = shown_s, None
@@ -86,19 +75,22 @@ class EffortCapture:
 
     def cue(self, number: int) -> None:
         self._cue_s, self._unshown = self._now_s(), number
+        rate = self._lead.tap.clock.time_base().rate
+        self._length_s = (self._protocol.effort_s + MARGIN_S) / rate
 
     def _now_s(self) -> float:
-        return float(self._lead.runs[-1][1].time_s[-1])
+        return float(self._lead.runs[-1].time_s[-1])
 
     def poll(self) -> Captured | None:
         if not self._lead.runs:
             return None
         protocol, now_s = self._protocol, self._now_s()
         if self._cue_s is not None:
-            return self._take() if now_s >= self._cue_s + protocol.effort_s + MARGIN_S else None
+            return self._take() if now_s >= self._cue_s + self._length_s else None
         if self._since_s is None:
             self._since_s = now_s
-        self._forget_before(now_s - protocol.rest_s - MARGIN_S)
+        for buffer in self._buffers.values():
+            buffer.keep_last((protocol.rest_s + 2 * MARGIN_S) * (1 + MAX_RATE_ERROR))
         waited_s = now_s - self._since_s - protocol.relax_s - protocol.rest_s
         if waited_s < self._checks * CHECK_S:
             return None
@@ -123,24 +115,14 @@ class EffortCapture:
         spread_n = sum(np.linalg.norm(s.convert(raw)[:, :3].std(axis=0)) for s in sensors)
         return bool(spread_n < self._protocol.onset_floor_n / 2)
 
-    def _forget_before(self, time_s: float) -> None:
-        kept = next(i for i, (_, run) in enumerate(self._lead.runs) if run.time_s[-1] >= time_s)
-        arrival_s = self._lead.runs[max(kept - 1, 0)][0]
-        for buffer in self._buffers.values():
-            buffer.runs = [pair for pair in buffer.runs if pair[0] >= arrival_s]
-
     def _take(self, verdict: Verdict | None = None) -> Take:
         assert self._cue_s is not None
-        end_s = self._cue_s + self._protocol.effort_s
-        from_s, to_s = self._cue_s - self._protocol.rest_s - MARGIN_S, end_s + MARGIN_S
+        cue_s = self._lead.tap.clock.time_base().monotonic_s(self._cue_s)
+        end_s = cue_s + self._protocol.effort_s
+        from_s, to_s = cue_s - self._protocol.rest_s - MARGIN_S, end_s + MARGIN_S
         streams = []
         for name, buffer in self._buffers.items():
-            if not buffer.runs:
-                width = 1 + max(max(sensor.channels) for sensor in buffer.sensors.values())
-                streams.append(Stream(name, buffer.sensors, Samples.none(width)))
-                continue
-            shift_s = clock_shift_s(self._lead.marks(), buffer.marks())
-            samples = buffer.between(from_s - shift_s, to_s - shift_s)
-            shifted = msgspec.structs.replace(samples, time_s=samples.time_s + shift_s)
-            streams.append(Stream(name, buffer.sensors, shifted))
-        return take_of(streams, verdict, cue_s=self._cue_s, end_s=end_s)
+            base = buffer.tap.clock.time_base()
+            samples = buffer.between(base.device_s(from_s), base.device_s(to_s)).on(base)
+            streams.append(Stream(name, buffer.sensors, samples, buffer.tap.calibration))
+        return take_of(streams, verdict, cue_s=cue_s, end_s=end_s)

@@ -1,21 +1,18 @@
 """Keeps a live source's recent samples, and says when the hand is ready or a trial is over."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from edge.assessment.capture import Captured, take_of
+from edge.assessment.capture import Captured, Tap, take_of
 from edge.assessment.cutting import MARGIN_S, Judgement, Watch
 from edge.files.recording import Stream, Take
 from edge.protocols import ReachProtocol, Task
-from edge.sensors import Sensor
 from edge.sources.samples import ASSISTED, Samples
 from edge.trial import HAND, Floats, Verdict
 
 
 class ReachCapture:
-    def __init__(self, protocol: ReachProtocol, source: str, sensors: Mapping[str, Sensor]) -> None:
-        self._protocol, self._source, self._sensors = protocol, source, dict(sensors)
+    def __init__(self, protocol: ReachProtocol, source: str, tap: Tap) -> None:
+        self._protocol, self.lead, self._tap = protocol, source, tap
         self._samples: Samples | None = None
         self._hand_m: Floats = np.empty((0, 2))
         self._task = protocol.tasks[0]
@@ -28,11 +25,11 @@ class ReachCapture:
     def live(self) -> dict[str, list[float]]:
         return {HAND: self._hand_m[-1].tolist()} if len(self._hand_m) else {}
 
-    def add(self, source: str, samples: Samples, monotonic_s: float) -> None:
-        if source != self._source:
+    def add(self, source: str, samples: Samples) -> None:
+        if source != self.lead:
             return
         self._samples = Samples.join([self._samples, samples]) if self._samples else samples
-        self._hand_m = np.concatenate([self._hand_m, self._sensors[HAND].convert(samples.raw)])
+        self._hand_m = np.concatenate([self._hand_m, self._tap.sensors[HAND].convert(samples.raw)])
 
     def prepare(self, task: Task, repeat: bool) -> tuple[float, float] | None:
         self._task, self._cue_s, self._watch = task, None, None
@@ -64,7 +61,7 @@ class ReachCapture:
         return None
 
     def source_lost(self, source: str, problem: str) -> Take | None:
-        if source != self._source:
+        if source != self.lead:
             return None
         take = None
         if self._cue_s is not None:
@@ -97,13 +94,11 @@ class ReachCapture:
     def _take(self, end_s: float, verdict: Verdict | None = None) -> Take:
         assert self._samples and self._judged_s is not None
         samples = self._samples.between(self._judged_s - MARGIN_S, end_s)
-        cue_s = self._cue_s if self._task.target_m else None
-        return take_of(
-            [Stream(self._source, self._sensors, samples)],
-            verdict,
-            target_m=self._task.target_m,
-            cue_s=cue_s and (samples.shown_s(self._cue_number, cue_s) or cue_s),
-        )
+        base, cue_s = self._tap.clock.time_base(), None
+        if self._cue_s is not None and self._task.target_m:
+            cue_s = base.monotonic_s(samples.shown_s(self._cue_number, self._cue_s) or self._cue_s)
+        stream = Stream(self.lead, self._tap.sensors, samples.on(base), self._tap.calibration)
+        return take_of([stream], verdict, target_m=self._task.target_m, cue_s=cue_s)
 
     def _forget_before(self, time_s: float) -> None:
         assert self._samples

@@ -1,4 +1,4 @@
-"""An isometric platform: eight six-axis sensors on 24-bit ADCs, behind one or more bridges."""
+"""An isometric platform: eight six-axis sensors behind one or more devices."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from edge.emulator import efforts, wire
+from edge.emulator.devices.device import between_rows
 from edge.emulator.people import Person, Queue
 from edge.trial import SENSORS, Floats
 
@@ -30,7 +31,8 @@ class PersonAtPlatform:
         self._queue = Queue(people)
         self._last: wire.Prompt | None = None
         self._push = np.zeros((1, len(SENSORS), 6))
-        self._pushed_from = self._now = 0
+        self._pushed_from_s = self._now_s = 0.0
+        self._rng = np.random.default_rng(0)
 
     def prompt(self, prompt: wire.Prompt) -> None:
         if self._last and prompt.number == self._last.number:
@@ -43,26 +45,24 @@ class PersonAtPlatform:
             self._push = push * (MIRROR if prompt.left else 1)
         else:
             fading = np.exp(-np.arange(2 * efforts.RATE_HZ) / (RELEASE_S * efforts.RATE_HZ))
-            self._push = fading[:, None, None] * self._pushes(self._now, 1)
-        self._pushed_from = self._now
+            self._push = fading[:, None, None] * self._pushes(np.array([self._now_s]))
+        self._pushed_from_s = self._now_s
 
-    def _pushes(self, first: int, count: int) -> Floats:
-        rows = np.arange(first, first + count) - self._pushed_from
-        return self._push[rows.clip(0, len(self._push) - 1)]
+    def _pushes(self, time_s: Floats) -> Floats:
+        return between_rows(self._push, (time_s - self._pushed_from_s) * efforts.RATE_HZ)
 
-    def loads(self, first: int, count: int) -> Floats:
-        self._now = max(self._now, first + count)
-        resting = efforts.at_rest(self._queue.person, count, np.random.default_rng(first))
-        return resting + self._pushes(first, count)
+    def loads(self, time_s: Floats) -> Floats:
+        self._now_s = max(self._now_s, time_s[-1])
+        return efforts.at_rest(self._queue.person, len(time_s), self._rng) + self._pushes(time_s)
 
 
-class Bridge:
-    """Some of the platform's sensors, on one port."""
+class Part:
+    """Some of the platform's sensors, for one device."""
 
     rate_hz: float = efforts.RATE_HZ
 
     def __init__(self, seated: PersonAtPlatform, sensors: Sequence[int]) -> None:
-        self._seated, self._sensors, self._sampled = seated, list(sensors), 0
+        self._seated, self._sensors = seated, list(sensors)
         self._to_counts = np.linalg.inv([gauge_matrix(sensor) for sensor in sensors])
 
     def source_config(self) -> dict[str, Any]:
@@ -80,13 +80,12 @@ class Bridge:
     def prompt(self, prompt: wire.Prompt) -> None:
         self._seated.prompt(prompt)
 
-    def sample(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        loads = self._seated.loads(self._sampled, count)[:, self._sensors]
-        self._sampled += count
-        counts = np.einsum("sga,nsa->nsg", self._to_counts, loads).reshape(count, -1)
-        return np.zeros(count, int), np.rint(counts).clip(-MAX_COUNTS, MAX_COUNTS).astype(np.int32)
+    def loads(self, time_s: Floats) -> Floats:
+        return self._seated.loads(time_s)[:, self._sensors].reshape(len(time_s), -1)
 
-
-def bridges(people: Sequence[Person], count: int) -> list[Bridge]:
-    seated = PersonAtPlatform(people)
-    return [Bridge(seated, part.tolist()) for part in np.array_split(range(len(SENSORS)), count)]
+    def counts(self, time_s: Floats) -> tuple[np.ndarray, np.ndarray]:
+        loads = self.loads(time_s).reshape(len(time_s), -1, 6)
+        counts = np.einsum("sga,nsa->nsg", self._to_counts, loads).reshape(len(time_s), -1)
+        return np.zeros(len(time_s), int), np.rint(counts).clip(-MAX_COUNTS, MAX_COUNTS).astype(
+            "i4"
+        )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge.emulator import wire
+from edge.emulator.devices.device import between_rows
 from edge.emulator.people import Person, Queue
 from edge.emulator.reaching import draw, reach
 from edge.errors import InputError, naming
@@ -69,14 +70,21 @@ class Robot:
         return {"channels": 2, "sensors": {HAND: hand}}
 
     def follow(self, path_m: Floats, flags: np.ndarray | None = None) -> None:
-        self._path_m, self._counts, self._next = path_m, encoder_counts(path_m), 0
+        encoder_counts(path_m)  # refuses a path that is out of reach
+        self._path_m = path_m
+        self._from_s: float | None = None
         self._flags = np.zeros(len(path_m), int) if flags is None else flags
 
-    def sample(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.minimum(self._next + np.arange(count), len(self._path_m) - 1)
-        self._next += count
-        self.hand_m = self._path_m[rows[-1]]
-        return self._flags[rows], self._counts[rows]
+    def counts(self, time_s: Floats) -> tuple[np.ndarray, np.ndarray]:
+        if self._from_s is None:
+            self._from_s = time_s[0]
+        rows = (time_s - self._from_s) * RATE_HZ
+        hand_m = between_rows(self._path_m, rows)
+        self.hand_m = hand_m[-1]
+        return self._flags.take(np.rint(rows).astype(int), mode="clip"), encoder_counts(hand_m)
+
+    def loads(self, time_s: Floats) -> Floats:
+        raise TypeError("the robot has no force sensor")
 
 
 class PersonAtRobot(Robot):

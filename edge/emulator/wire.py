@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 SYNC = b"\xa5\x5a"
-ASSISTED, EMULATED = 1, 2
+ASSISTED, EMULATED, FAULT = 1, 2, 4
 IDLE, READY, GO = range(3)
 _CUE = struct.Struct("<2sBBHHBBBBiiI")
 
@@ -23,18 +23,18 @@ class Prompt(NamedTuple):
     place_m: tuple[float, float] | None
 
 
-def sample_frames(first: int, rate_hz: float, flags: np.ndarray, counts: np.ndarray) -> bytes:
-    """A frame for each row of `counts`, numbered from `first`."""
+def sample_frames(
+    numbers: np.ndarray, rate_hz: float, flags: np.ndarray, counts: np.ndarray
+) -> list[bytes]:
     channels = counts.shape[1]
     bodies = np.zeros(len(counts), f"u1,u1,<u2,<u4,<u4,<u2,({channels},)<i4")
-    numbers = first + np.arange(len(counts), dtype=np.int64)
     clock_us = np.rint(numbers * (1e6 / rate_hz)).astype(np.int64)
     fields = 1, 1, 10 + 4 * channels, numbers % 2**32, clock_us % 2**32, flags, counts
     for name, value in zip(bodies.dtype.names or (), fields, strict=True):
         bodies[name] = value
     data, size = bodies.tobytes(), bodies.itemsize
     pieces = (data[at : at + size] for at in range(0, len(data), size))
-    return b"".join(SYNC + body + zlib.crc32(body).to_bytes(4, "little") for body in pieces)
+    return [SYNC + body + zlib.crc32(body).to_bytes(4, "little") for body in pieces]
 
 
 def read_prompts(data: bytes) -> tuple[list[Prompt], bytes]:

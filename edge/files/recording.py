@@ -11,12 +11,12 @@ import numpy as np
 from edge.errors import InputError
 from edge.files.disk import seal_with_crc, unseal
 from edge.protocols import Protocol
-from edge.sensors import Sensor, SixAxis
-from edge.sources.samples import ASSISTED, Samples
-from edge.trial import Origin, Side, Signal, Trial, Verdict
+from edge.sensors import Sensor, SixAxis, TwoLink
+from edge.sources.samples import ASSISTED, OVERLOAD, Samples
+from edge.trial import AXES, Origin, Side, Signal, Trial, Verdict
 
 MAGIC = b"RNREC"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".rnrec"
 _DTYPES = ("<f8", "<i8", "<i4", "<u2")
 
@@ -27,8 +27,10 @@ class Stream(msgspec.Struct):
     source: str
     sensors: dict[str, Sensor]
     samples: Samples
+    calibration: str | None = None  # its version and checksum
 
     def __post_init__(self) -> None:
+        self.samples.check()
         for sensor in self.sensors.values():
             if max(sensor.channels) >= self.samples.raw.shape[1]:
                 raise ValueError("a sensor reads a channel that was not recorded")
@@ -59,13 +61,20 @@ class Recording(msgspec.Struct, kw_only=True):
         take, verdict = self.take, self.take.verdict
         if any((stream.samples.flags & ASSISTED).any() for stream in take.streams):
             verdict = Verdict("assisted", "assisted: the robot was helping")
+        for stream in take.streams:
+            for sensor in stream.sensors.values():
+                if isinstance(sensor, TwoLink) and (link := sensor.frozen_link(stream.samples.raw)):
+                    problem = f"frozen: the {link} encoder stood still while the other moved"
+                    verdict = verdict or Verdict("fault", problem)
         signals = {
             name: Signal(stream.samples.time_s, sensor.convert(stream.samples.raw))
             for stream in take.streams
             for name, sensor in stream.sensors.items()
         }
         faults = {
-            name: sensor.faults(stream.samples.time_s, stream.samples.raw)
+            name: dict.fromkeys(AXES, "saturated")
+            if (stream.samples.flags & OVERLOAD).any()
+            else sensor.faults(stream.samples.time_s, stream.samples.raw)
             for stream in take.streams
             for name, sensor in stream.sensors.items()
             if isinstance(sensor, SixAxis)
@@ -104,8 +113,8 @@ def encode_recording(recording: Recording) -> bytes:
 def decode_recording(data: bytes) -> Recording:
     if len(data) <= len(MAGIC):
         raise InputError("the recording is cut short")
-    if (version := data[len(MAGIC)]) != VERSION:
-        raise InputError(f"the recording has format {version}; this release reads {VERSION}")
+    if not 1 <= (version := data[len(MAGIC)]) <= VERSION:
+        raise InputError(f"the recording has format {version}; this release reads up to {VERSION}")
     body = unseal(memoryview(data)[len(MAGIC) + 1 :])
     try:
         return msgspec.msgpack.decode(body, type=Recording, dec_hook=_unpack_array)

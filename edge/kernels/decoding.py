@@ -1,34 +1,11 @@
-"""The kernels that turn bytes into numbers."""
+"""The kernel that turns text into numbers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge.kernels.binding import doubles, ffi, lib
 from edge.trial import Floats
-
-
-class BridgeScan(NamedTuple):
-    """See `struct rn_bridge_scan`. Each row is counter, clock, flags, then the channels."""
-
-    rows: NDArray[np.int32]
-    consumed: int
-    skipped: int
-    other_channels: int
-    other_version: int
-
-
-def decode_bridge(data: bytes, channels: int) -> BridgeScan:
-    # A row is smaller than its frame, so this many always suffice.
-    rows = np.empty((len(data) // (4 * (3 + channels)) + 1, 3 + channels), np.int32)
-    scan = lib.rn_bridge_decode(
-        data, len(data), channels, ffi.from_buffer("int32_t[]", rows), len(rows)
-    )
-    return BridgeScan(
-        rows[: scan.samples], scan.consumed, scan.skipped, scan.other_channels, scan.other_version
-    )
 
 
 def parse_numbers(

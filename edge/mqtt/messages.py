@@ -23,14 +23,19 @@ def topic(node: str, leaf: str) -> str:
 
 
 class Command(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
-    """As it is, the payload of `cmd/stop` and `cmd/resend`."""
-
     id: Name
-    assessment: Name
     expires_utc: Utc
 
 
-class Start(Command, kw_only=True):
+class SensorCommand(Command, kw_only=True):
+    sensor: Name | None = None  # by default, all
+
+
+class AssessmentCommand(Command, kw_only=True):
+    assessment: Name
+
+
+class Start(AssessmentCommand, kw_only=True):
     subject: Code
     side: Side
     protocol: Name
@@ -41,10 +46,42 @@ class Start(Command, kw_only=True):
     visit: Code | None = None
 
 
+COMMANDS: dict[str, type[Command]] = {
+    "start": Start,
+    "stop": AssessmentCommand,
+    "resend": AssessmentCommand,
+    "doctor": Command,
+    "read": SensorCommand,
+    "tare": SensorCommand,
+    "home": Command,
+}
+
+
+class Finding(msgspec.Struct):
+    check: str
+    level: Literal["ok", "warn", "fail"]
+    text: str
+    code: str | None = None
+    advice: str | None = None
+
+
+class Reading(msgspec.Struct):
+    """A sensor's last second. `noise` and `sway` are of its force in N, or its position in m."""
+
+    counts: list[float]
+    fault: str | None
+    values: list[float] | None = None
+    noise: float | None = None
+    sway: float | None = None
+    slip_m: float | None = None  # at homing: how far from home the node had thought the hand
+
+
 class Reply(msgspec.Struct):
     id: str | None
     ok: bool
     error: str | None = None
+    findings: list[Finding] | msgspec.UnsetType = msgspec.UNSET
+    readings: dict[str, Reading] | msgspec.UnsetType = msgspec.UNSET
 
 
 class Versions(msgspec.Struct):
@@ -87,6 +124,9 @@ class Live(msgspec.Struct):
     prompt: str
     place_m: tuple[float, float] | None
     signals: dict[str, list[float]]
+    side: Side = "right"
+    cue: int = 0  # changes with each new cue
+    task_index: int = 0
 
 
 class TrialNews(msgspec.Struct):

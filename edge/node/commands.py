@@ -6,9 +6,7 @@ import msgspec
 
 from edge.errors import InputError, field_error
 from edge.mqtt.link import Message
-from edge.mqtt.messages import MAX_COMMAND_BYTES, Command, Start
-
-_KINDS: dict[str, type[Command]] = {"start": Start, "stop": Command, "resend": Command}
+from edge.mqtt.messages import COMMANDS, MAX_COMMAND_BYTES, Command
 
 
 class _Envelope(msgspec.Struct):
@@ -24,14 +22,14 @@ def command_id(message: Message) -> str | None:
 
 
 def parse_command(name: str, message: Message, now_utc: datetime) -> Command:
-    if name not in _KINDS:
-        raise InputError(f"unknown command; the node knows {', '.join(_KINDS)}")
+    if name not in COMMANDS:
+        raise InputError(f"unknown command; the node knows {', '.join(COMMANDS)}")
     if message.retained:
         raise InputError("a retained command is never run, as it would run again at each start")
     if len(message.payload) > MAX_COMMAND_BYTES:
         raise InputError(f"the command is longer than {MAX_COMMAND_BYTES} bytes")
     try:
-        command = msgspec.json.decode(message.payload, type=_KINDS[name])
+        command = msgspec.json.decode(message.payload, type=COMMANDS[name])
     except (ValueError, RecursionError) as error:
         raise field_error(error) from None
     if command.expires_utc < now_utc:

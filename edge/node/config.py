@@ -10,9 +10,9 @@ from edge.errors import InputError, naming
 from edge.files.settings import load_settings
 from edge.mqtt.link import Broker
 from edge.protocols import Protocol, built_in_names, load_protocol
-from edge.sources.bridge import BridgeConfig, BridgeSource
-from edge.sources.interface import Source
-from edge.sources.replay import ReplayConfig, ReplaySource
+from edge.sources.driver import Driver
+from edge.sources.drivers import AnyDriver
+from edge.sources.replay import ReplayConfig
 from edge.trial import FILES_RIG, Name
 
 
@@ -21,8 +21,10 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     rig: Name
     state_dir: Path
     broker: Broker
-    sources: Annotated[list[BridgeConfig | ReplayConfig], msgspec.Meta(min_length=1, max_length=16)]
+    sources: Annotated[list[AnyDriver | ReplayConfig], msgspec.Meta(min_length=1, max_length=16)]
     model: Path | None = None
+    calibration: Path | None = None
+    keep_free_mb: Annotated[int, msgspec.Meta(ge=1)] = 500
     protocols: list[Path] = []  # besides the built-in ones
 
     def __post_init__(self) -> None:
@@ -32,21 +34,14 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
                 raise ValueError(f"a replay source needs `rig: {FILES_RIG}`, and no other may")
         if self.rig == FILES_RIG and len(self.sources) > 1:
             raise ValueError("a replay source must be the only one of `sources`")
-        bridges = [source for source in self.sources if isinstance(source, BridgeConfig)]
+        devices = [source for source in self.sources if isinstance(source, Driver)]
         for what, names in {
-            "`name`": [source.name for source in bridges],
-            "`port`": [str(source.port) for source in bridges],
-            "sensor": [name for source in bridges for name in source.sensors],
+            "`name`": [device.name for device in devices],
+            "`port`": [device.place() for device in devices],
+            "sensor": [name for device in devices for name in device.sensors],
         }.items():
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise ValueError(f"two `sources` have the {what} {twice[0]}")
-
-    def open_sources(self) -> list[Source]:
-        with naming("`sources`"):
-            return [
-                ReplaySource(source) if isinstance(source, ReplayConfig) else BridgeSource(source)
-                for source in self.sources
-            ]
 
     def load_protocols(self) -> dict[str, Protocol]:
         """A site's protocol replaces a built-in one of the same name."""

@@ -1,6 +1,7 @@
 """What the node reports of the computer that it runs on."""
 
 import ctypes
+import os
 from pathlib import Path
 
 _TIME_ERROR = 5
@@ -18,3 +19,8 @@ def temperature_c() -> float | None:
         return int(_THERMAL_ZONE.read_text()) / 1000
     except (OSError, ValueError):
         return None
+
+
+def is_writable(folder: Path) -> bool:
+    """False too where a failing card has been remounted read-only."""
+    return os.access(folder, os.W_OK)

@@ -6,23 +6,22 @@ import shutil
 import sqlite3
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
+from edge.doctor.checks import examine
 from edge.errors import InputError
 from edge.mqtt.link import Acknowledged, Connected, Disconnected, Link, LinkEvent, Message
-from edge.mqtt.messages import Command, Reply, Start, Status, topic
+from edge.mqtt.messages import AssessmentCommand, Command, Reply, Start, Status, topic
 from edge.mqtt.outbox import Outbox
 from edge.node import host
-from edge.node.acquisition import Acquisition, Arrival
+from edge.node.acquisition import Arrival
 from edge.node.commands import command_id, parse_command
 from edge.node.config import NodeConfig
-from edge.node.results import Opening, Scorer
+from edge.node.results import Opening, Scorer, load_model
+from edge.node.sensing import Sensing
 from edge.node.session import Session, sources_for
-from edge.scoring.inputs import Withheld
-from edge.scoring.model import Model
-from edge.scoring.rules import check_suits
-from edge.sensors import calibration_id
 from edge.store import Store
 
 log = logging.getLogger("rehabnode")
@@ -35,9 +34,8 @@ class Node:
     def __init__(self, config: NodeConfig) -> None:
         self._config = config
         self._protocols = config.load_protocols()
-        self._sources = config.open_sources()
-        self._calibration = {s.name: calibration_id(s.sensors) for s in self._sources if s.sensors}
         self._events: queue.SimpleQueue[LinkEvent | Arrival] = queue.SimpleQueue()
+        self._sensing = Sensing(config, self._events.put)
         self._link = Link(
             config.broker,
             [self._topic("cmd/+")],
@@ -46,14 +44,15 @@ class Node:
             will=self._last_words(Status(node=config.node, state="lost")),
         )
         self._store = Store(config.state_dir)
-        self._scorer = Scorer(self._store, *self._load_model())
+        self._scorer = Scorer(self._store, *load_model(config, self._protocols))
         self._outbox = Outbox(self._store, self._link, self._topic("result"))
-        self._acquisition = Acquisition(self._sources, self._events.put)
+        self._acquisition = self._sensing.acquisition
         self._session: Session | None = None
         self._connected = self._stopping = False
         self._store_problem: str | None = None
         self._link_problem: str | None = None
         self._reported: object = None
+        self._cue: object = None
         self._logged: list[str] = []
         self._heartbeat_at_s = 0.0
 
@@ -62,23 +61,6 @@ class Node:
 
     def _last_words(self, status: Status) -> tuple[str, bytes]:
         return self._topic("status"), msgspec.json.encode(status)
-
-    def _load_model(self) -> tuple[Model | None, str | None]:
-        """A node with a bad model still records: assessments can be scored later, not redone."""
-        if self._config.model is None:
-            return None, None
-        try:
-            model = Model.load(self._config.model)
-        except InputError as error:
-            return None, f"`model`: {error}"
-        description = model.description
-        alike = (p for p in self._protocols.values() if p.feature_set == description.feature_set)
-        protocol = self._protocols.get(description.protocol) or next(alike, self._protocols["free"])
-        try:
-            check_suits(description, self._config.rig, protocol)
-        except Withheld as why:
-            return model, f"`model`: {why}"
-        return model, None
 
     def stop(self) -> None:
         """Safe to call from a signal handler or another thread."""
@@ -114,8 +96,10 @@ class Node:
 
     def _handle(self, event: LinkEvent | Arrival) -> None:
         match event:
-            case Arrival() if self._session:
-                self._session.receive(event)
+            case Arrival():
+                arrived = self._sensing.accept(event)
+                if self._session:
+                    self._session.receive(arrived)
             case Message():
                 self._command(event)
             case Connected():
@@ -130,6 +114,11 @@ class Node:
         self._close_finished()
 
     def _close_finished(self) -> None:
+        session = self._session
+        if session and session.cue != self._cue:
+            self._cue = session.cue
+            self._sensing.watch(None if session.finished else session.lead)
+            self._publish("live", msgspec.json.encode(session.live()), qos=0)
         if self._session and self._session.finished:
             self._session = None
             self._send_results()
@@ -148,9 +137,9 @@ class Node:
         if not self._acquisition.is_alive():
             raise RuntimeError("the acquisition thread has died")
         if self._session:
-            for source in self._sources:
-                if source.health.problem and self._events.empty():
-                    self._session.source_lost(source.name, source.health.problem)
+            for feed in self._sensing.feeds.values():
+                if feed.problem and self._events.empty():
+                    self._session.source_lost(feed.name, feed.problem)
             self._publish("live", msgspec.json.encode(self._session.live()), qos=0)
             self._close_finished()
         heartbeat = time.monotonic() >= self._heartbeat_at_s
@@ -163,7 +152,7 @@ class Node:
         self._report_status(heartbeat)
 
     def _report_status(self, even_if_same: bool) -> None:
-        sources = [f"{s.name}: {s.health.problem}" for s in self._sources if s.health.problem]
+        sources = self._sensing.problems()
         others = (self._scorer.model_problem, self._store_problem, self._outbox.problem)
         problems = sources + [problem for problem in others if problem]
         progress = self._session.progress() if self._session else None
@@ -179,9 +168,9 @@ class Node:
             state="assessing" if self._session else "idle",
             rig=self._config.rig,
             protocols=sorted(self._protocols),
-            versions=self._scorer.versions(self._calibration),
+            versions=self._scorer.versions(self._sensing.calibration_ids()),
             progress=progress,
-            sources={source.name: source.health for source in self._sources},
+            sources=self._sensing.health(),
             problems=problems,
             backlog=backlog,
             disk_free_bytes=shutil.disk_usage(self._config.state_dir).free,
@@ -200,23 +189,23 @@ class Node:
                 self._publish("reply", earlier)
             elif isinstance(command, Start):
                 self._start(command)
-            elif name == "stop":
-                self._stop(command)
+            elif isinstance(command, AssessmentCommand):
+                self._stop(command) if name == "stop" else self._resend(command)
             else:
-                self._resend(command)
+                self._service(name, command)
         except (InputError, sqlite3.Error) as error:
             refusal = Reply(command_id(message), ok=False, error=str(error))
             self._publish("reply", msgspec.json.encode(refusal))
             if isinstance(error, sqlite3.Error):
                 raise
 
-    def _accept(self, command: Command, opening: Opening | None = None) -> None:
+    def _accept(self, command: Command, opening: Opening | None = None, **answer: Any) -> None:
         """Commits the command's id before it acts, so that it runs at most once."""
-        reply = msgspec.json.encode(Reply(command.id, ok=True))
+        reply = msgspec.json.encode(Reply(command.id, ok=True, **answer))
         with self._store.transaction():
             self._store.add_command(command.id, reply)
             if opening:
-                self._store.add_assessment(command.assessment, msgspec.json.encode(opening))
+                self._store.add_assessment(opening.command.assessment, msgspec.json.encode(opening))
         self._store_problem = None
         self._publish("reply", reply)
 
@@ -228,14 +217,14 @@ class Node:
         if command.protocol not in self._protocols:
             raise InputError(f"unknown `protocol`; the node has {', '.join(self._protocols)}")
         protocol = self._protocols[command.protocol]
-        sources = sources_for(protocol, self._sources)
+        sources = sources_for(protocol, self._sensing)
         opening = Opening(
             command=command,
             node=self._config.node,
             rig=self._config.rig,
             protocol=protocol,
             origin=sources[0].origin,
-            calibration=self._calibration,
+            calibration=self._sensing.calibration_ids(),
             started_utc=datetime.now(UTC),
             clock_synchronised=host.clock_synchronised(),
         )
@@ -245,15 +234,31 @@ class Node:
         self._session = session
         session.begin()
 
-    def _stop(self, command: Command) -> None:
+    def _stop(self, command: AssessmentCommand) -> None:
         if not self._session or self._session.id != command.assessment:
             raise InputError("this `assessment` is not running")
         self._accept(command)
         self._session.stop()
 
-    def _resend(self, command: Command) -> None:
+    def _resend(self, command: AssessmentCommand) -> None:
         result = self._store.result_of(command.assessment)
         if result is None:
             raise InputError("this `assessment` has no result on the node")
         self._accept(command)
         self._publish("result", result)
+
+    def _service(self, name: str, command: Command) -> None:
+        sensing, only = self._sensing, getattr(command, "sensor", None)
+        if name == "doctor":
+            model = self._scorer.model, self._scorer.model_problem
+            self._accept(
+                command, findings=examine(self._config, sensing, model, self._outbox.problem)
+            )
+        elif name == "read":
+            self._accept(command, readings=sensing.read(only))
+        elif self._session and not (
+            name == "home" and any(f.problem for f in sensing.feeds.values())
+        ):
+            raise InputError(f"the node is busy with assessment {self._session.id}")
+        else:
+            self._accept(command, readings=sensing.tare(only) if name == "tare" else sensing.home())

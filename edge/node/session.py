@@ -1,33 +1,36 @@
 """One running assessment: feeds the state machine, and carries out its actions."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
 from edge.assessment import machine
-from edge.assessment.capture import Capture
+from edge.assessment.capture import Capture, Tap
 from edge.assessment.efforts import EffortCapture
 from edge.assessment.reaches import ReachCapture
 from edge.errors import InputError
 from edge.files.recording import Recording, Take, encode_recording
 from edge.mqtt.messages import Live, Progress, TrialNews
-from edge.node.acquisition import Arrival
 from edge.node.results import Opening, Scorer
+from edge.node.sensing import Sensing
 from edge.protocols import IsometricProtocol, Protocol
-from edge.sources.interface import Cue, Phase, Played, Source
+from edge.sources.feed import Feed
+from edge.sources.interface import Cue, Phase, Played
 from edge.sources.replay import ReplaySource
+from edge.sources.samples import Samples
 from edge.trial import HAND, Measurement
 
 _cue_numbers = itertools.count(1)
 _assessment_numbers = itertools.count(1)
 
 
-def sources_for(protocol: Protocol, sources: Sequence[Source]) -> list[Source]:
+def sources_for(protocol: Protocol, sensing: Sensing) -> Sequence[Feed | ReplaySource]:
     """Those that have a sensor which the protocol uses."""
-    if isinstance(sources[0], ReplaySource):
-        return [sources[0]]
-    present = {name for source in sources for name in source.sensors}
+    if sensing.replay:
+        return [sensing.replay]
+    feeds = sensing.feeds.values()
+    present = {name for feed in feeds for name in feed.wiring}
     if isinstance(protocol, IsometricProtocol):
         usable: Sequence[str] = protocol.sensors
         lacking = set(protocol.onset_sensors or ()) - present
@@ -35,14 +38,14 @@ def sources_for(protocol: Protocol, sources: Sequence[Source]) -> list[Source]:
         usable, lacking = (HAND,), set()
     if lacking or not present.intersection(usable):
         raise InputError(f"this `protocol` needs sensors: {', '.join(sorted(lacking) or usable)}")
-    return [source for source in sources if source.sensors.keys() & usable]
+    return [feed for feed in feeds if feed.wiring.keys() & usable]
 
 
 class Session:
     def __init__(
         self,
         opening: Opening,
-        sources: Sequence[Source],
+        sources: Sequence[Feed | ReplaySource],
         scorer: Scorer,
         announce: Callable[[bytes], None],
     ) -> None:
@@ -58,14 +61,16 @@ class Session:
             # A file would fail the same way again.
             self._state = machine.State(steps, max_repeats=0)
             return
-        for source in sources:
-            if source.health.problem:
-                raise InputError(f"source {source.name} is not ready: {source.health.problem}")
+        taps = {}
+        for feed in (source for source in sources if isinstance(source, Feed)):
+            if feed.problem:
+                raise InputError(f"source {feed.name} is not ready: {feed.problem}")
+            taps[feed.name] = Tap(feed.sensors, feed.clock, feed.calibration)
         self._state = machine.State(machine.plan(protocol, command.attempts), protocol.max_repeats)
         if isinstance(protocol, IsometricProtocol):
-            self._capture = EffortCapture(protocol, {s.name: s.sensors for s in sources})
+            self._capture = EffortCapture(protocol, taps)
         elif command.assistance_off:
-            self._capture = ReachCapture(protocol, sources[0].name, sources[0].sensors)
+            self._capture = ReachCapture(protocol, *taps.popitem())
         else:
             raise InputError("switch the robot's assistance off, and confirm with `assistance_off`")
 
@@ -76,6 +81,14 @@ class Session:
     @property
     def finished(self) -> bool:
         return self._state.phase == "finished"
+
+    @property
+    def lead(self) -> str | None:
+        return self._capture.lead if self._capture else None
+
+    @property
+    def cue(self) -> Cue:
+        return self._cue
 
     def progress(self) -> Progress:
         return Progress(self.id, self._state.index + 1, len(self._state.steps))
@@ -90,6 +103,9 @@ class Session:
             prompt=task.prompt,
             place_m=self._cue.place_m,
             signals=self._capture.live() if self._capture else {},
+            side=self._cue.side,
+            cue=self._cue.number,
+            task_index=self._cue.task_index,
         )
 
     def begin(self) -> None:
@@ -99,13 +115,13 @@ class Session:
     def stop(self) -> None:
         self._handle("stop")
 
-    def receive(self, arrival: Arrival) -> None:
-        for source, data in arrival.data.items():
+    def receive(self, arrived: Mapping[str, Samples | Played]) -> None:
+        for source, data in arrived.items():
             if isinstance(data, Played):
                 if data.cue == self._cue.number:  # or else a stopped assessment asked for it
                     self._record(data.take)
             elif self._capture:
-                self._capture.add(source, data, arrival.monotonic_s)
+                self._capture.add(source, data)
         while self._capture and not self.finished and (captured := self._capture.poll()):
             self._record(captured) if isinstance(captured, Take) else self._handle(captured)
 

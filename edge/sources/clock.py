@@ -1,46 +1,69 @@
-"""Sample times from a device's own counter and clock.
+"""Fits a device's time to the node's monotonic clock.
 
-Arrival times are useless for this: USB adapters deliver in bursts. The device's clock gives the
-spacing, and the node's monotonic clock only says where a run of samples starts.
+Delivery only ever delays a sample. So on a plot of arrival against the device's time, the true line
+touches the points from below, and bursts or a busy node do not move it. It is drawn through the
+lowest point of the first third of the last half minute, and the lowest of the last third. Its slope
+follows the device's drift. The constant part of a link's delay cannot be seen.
 """
 
-from typing import NamedTuple
+from collections import deque
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge.trial import Floats
 
-# A restart must show as a gap, however quickly the device came back.
-RESTART_GAP_S = 0.25
-MAX_STEP_S = 60.0
+WINDOW_S = 30.0
+MIN_SPAN_S = 2.0
+# An ADC's own oscillator is within this. Beyond it, the device is not at the rate we think.
+MAX_RATE_ERROR = 0.04
+
+Times = TypeVar("Times", float, Floats)
 
 
-class Timed(NamedTuple):
-    time_s: Floats
-    lost: int
+class TimeBase(NamedTuple):
+    offset_s: float = 0.0
+    rate: float = 1.0  # seconds of the monotonic clock in one of the device's
+
+    def monotonic_s(self, device_s: Times) -> Times:
+        return self.offset_s + self.rate * device_s
+
+    def device_s(self, monotonic_s: float) -> float:
+        return (monotonic_s - self.offset_s) / self.rate
 
 
-class DeviceClock:
-    """Unwraps a 32-bit sample counter and a 32-bit microsecond clock."""
-
+class ClockFit:
     def __init__(self) -> None:
-        self._last: NDArray[np.uint32] | None = None
-        self._last_us = 0
-        self._arrived_s = 0.0
+        self._marks: deque[tuple[float, float]] = deque()
 
-    def place(self, stamps: NDArray[np.uint32], monotonic_s: float) -> Timed:
-        """`stamps` has a row of (counter, clock) for each sample that has just arrived."""
-        first = self._last is None
-        before = stamps[:1] if self._last is None else self._last
-        counted, elapsed_us = np.diff(stamps, axis=0, prepend=before).astype(np.int64).T
-        restarted = (counted == 0) | (counted > elapsed_us) | (elapsed_us > MAX_STEP_S * 1e6)
-        counted[restarted] = 1
-        elapsed_us[restarted] = RESTART_GAP_S * 1e6
-        if first:
-            elapsed_us[0] = 0
-        elif restarted[0]:
-            elapsed_us[0] = max(monotonic_s - self._arrived_s, RESTART_GAP_S) * 1e6
-        time_us = self._last_us + np.cumsum(elapsed_us)
-        self._last, self._last_us, self._arrived_s = stamps[-1:], int(time_us[-1]), monotonic_s
-        return Timed(time_us / 1e6, int(counted.sum()) - len(stamps))
+    def add(self, mark: tuple[float, float], afresh: bool = False) -> None:
+        """A mark is a sample's time on the device, and its arrival."""
+        marks = self._marks
+        if afresh:
+            marks.clear()
+        marks.append(mark)
+        while mark[1] - marks[0][1] > WINDOW_S:
+            marks.popleft()
+
+    def rate(self) -> float | None:
+        """None until the device has been heard for long enough."""
+        marks = self._marks
+        if len(marks) < 6 or marks[-1][1] - marks[0][1] < MIN_SPAN_S:
+            return None
+        device_s, arrival_s = (np.fromiter(chain(*marks), float).reshape(-1, 2) - marks[0]).T
+        third, rate = len(marks) // 3, arrival_s[-1] / device_s[-1]
+        for _ in range(3):
+            late_s = arrival_s - rate * device_s
+            first, last = late_s[:third].argmin(), late_s[-third:].argmin() - third
+            rate = (arrival_s[last] - arrival_s[first]) / (device_s[last] - device_s[first])
+        return float(rate)
+
+    def time_base(self) -> TimeBase:
+        """An emulator that does not run in real time keeps its own spacing."""
+        if not self._marks:
+            return TimeBase()
+        rate = self.rate() or 1.0
+        rate = rate if abs(rate - 1) <= MAX_RATE_ERROR else 1.0
+        offset_s = min(arrival_s - rate * device_s for device_s, arrival_s in self._marks)
+        return TimeBase(float(offset_s), rate)

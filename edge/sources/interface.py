@@ -1,15 +1,14 @@
 """What the node needs of a source."""
 
 import typing
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from edge.files.recording import Take
-from edge.sensors import Sensor
 from edge.sources.samples import Samples
-from edge.trial import Origin, Side
+from edge.trial import Side
+from edge.wiring import Scale
 
 Phase = Literal["idle", "ready", "go"]
 
@@ -33,28 +32,33 @@ class Played(NamedTuple):
     take: Take
 
 
+class Batch(NamedTuple):
+    samples: Samples
+    broken: bool  # the device restarted or was away, so its counts and clock may not follow on
+    mark: tuple[float, float]  # of the least delayed sample: its time, and its arrival
+    scale: Scale
+
+
 class Health(msgspec.Struct):
+    """`problem` stops all trials, and `faults` spoil some. Each reads `code: explanation`."""
+
     problem: str | None = None
     samples: int = 0
     lost_samples: int = 0
     skipped_bytes: int = 0
+    faults: list[str] = []
+    rate_hz: float | None = None
+    interruptions: int = 0
+    last_interruption: str | None = None
 
 
 class Source(typing.Protocol):
     name: str
+    period_s: float  # how often it must be read
 
-    @property
-    def sensors(self) -> Mapping[str, Sensor]: ...
-
-    @property
-    def origin(self) -> Origin: ...
-
-    @property
-    def health(self) -> Health: ...
-
-    def read(self, monotonic_s: float) -> Samples | Played | None:
+    def read(self, monotonic_s: float) -> Batch | Played | None:
         """All that has come since the last call, without waiting. Never raises for a device's
-        fault: `health` reports that.
+        fault.
 
         Only the acquisition thread calls this and `close`.
         """

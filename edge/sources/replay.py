@@ -16,7 +16,7 @@ from edge.files.recording import Stream, Take
 from edge.files.trials import read_trial
 from edge.files.visits import Listed
 from edge.protocols import IsometricProtocol, Protocol, Task
-from edge.sensors import AlreadySi, Sensor
+from edge.sensors import AlreadySi
 from edge.sources.interface import Cue, Health, Played
 from edge.sources.samples import Samples
 from edge.trial import Name, Origin, Side, Signal, Verdict
@@ -58,10 +58,10 @@ def _steps(files: Sequence[Listed], protocol: Protocol) -> dict[Listed, Step]:
 
 class ReplaySource:
     origin: Origin = "replay"
+    period_s = 0.1
 
     def __init__(self, config: ReplayConfig) -> None:
         self.name = config.name
-        self.sensors: dict[str, Sensor] = {}
         self.health = Health()
         self._files = [Listed(path) for path in config.files]
         self._visits = read_cohort(config.cohort).visits if config.cohort else []

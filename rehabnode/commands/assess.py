@@ -9,7 +9,7 @@ from rehabnode.commands import options
 
 def command(
     broker: options.BrokerOption,
-    node: Annotated[str, typer.Option(help="The node's name.")],
+    node: options.Node,
     subject: Annotated[str, typer.Option(help="The subject's code, never their name.")],
     side: Annotated[options.Side, typer.Option(help="The arm to assess.")],
     protocol: Annotated[str, typer.Option(help="The name of one of the node's protocols.")],

@@ -39,44 +39,83 @@ def command(
         ),
     ] = None,
     speed: Annotated[float, typer.Option(min=0.1, max=100, help="Times real time.")] = 1.0,
+    device: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="bridge, bridge-udp, text, bota, optoforce, netft, ads131e08, ad7779 or ls7366r; "
+            "once, or for each link."
+        ),
+    ] = None,
+    rate_hz: Annotated[float | None, typer.Option(min=50, max=64_000)] = None,
+    drift_ppm: Annotated[
+        list[float] | None, typer.Option(help="How fast a clock runs; once, or for each link.")
+    ] = None,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(help="Of the first device, as noise or unplug@5-8. See docs/hardware.md."),
+    ] = None,
+    broker: Annotated[
+        str | None, typer.Option(help="With --node: take the cues from MQTT, not from a bridge.")
+    ] = None,
+    node: Annotated[str | None, typer.Option(help="The node whose cues are followed.")] = None,
     column_map: options.Map = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Emulate a rig on pseudo-terminals, and print its `sources` for node.yaml."""
+    """Emulate a rig's devices, and print its `sources` for node.yaml."""
     import yaml
 
+    from edge.emulator import rig as rigs
+    from edge.emulator.devices.device import Subject, run_devices
     from edge.emulator.people import Person
-    from edge.emulator.platform import bridges
-    from edge.emulator.port import Device, Port, run_ports
     from edge.emulator.robot import PersonAtRobot, RecordingsAtRobot
     from edge.files.columns import load_map
 
     if files and (person or rig == Rig.platform):
         raise InputError("files play on the robot, in place of a person")
-    if len(link) > (1 if rig == Rig.robot else 8):
-        raise InputError("a robot takes one --link, and a platform up to eight")
+    device_names = rigs.for_each_link("--device", device or ["bridge"], link)
+    kinds = rigs.kinds_for(rig, device_names, speed)
+    drifts_ppm = rigs.for_each_link("--drift-ppm", drift_ppm or [0.0], link)
+    if not all(abs(ppm) <= 100_000 for ppm in drifts_ppm):
+        raise InputError("--drift-ppm is at most 100,000 either way")
     names = person or ["healthy"]
     levels = [name.partition("@")[0] for name in names]  # one level is one person, on any day
     people = [Person.named(n, seed + levels.index(n.partition("@")[0])) for n in names]
-    devices: Sequence[Device]
+    subjects: Sequence[Subject]
     if files:
-        devices = [RecordingsAtRobot(files, load_map(column_map) if column_map else None)]
+        subjects = [RecordingsAtRobot(files, load_map(column_map) if column_map else None)]
     else:
-        devices = [PersonAtRobot(people)] if rig == Rig.robot else bridges(people, len(link))
+        subjects = (
+            [PersonAtRobot(people)] if rig == Rig.robot else rigs.platform_parts(people, kinds)
+        )
+    devices = [kind(one, path) for kind, one, path in zip(kinds, subjects, link, strict=True)]
+    rigs.schedule(devices[0], rig, fault or [])
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with ExitStack() as stack:
-        linked: list[tuple[Device, Path]] = list(zip(devices, link, strict=True))
-        ports = [stack.enter_context(closing(Port(*pair))) for pair in linked]
-        sources = [
-            {"type": "bridge", "name": f"bridge{i}", "port": str(path.absolute())}
-            | device.source_config()
-            for i, (device, path) in enumerate(linked, 1)
-        ]
+        sources, display = [], None
+        for i, (one, name, ppm) in enumerate(
+            zip(devices, device_names, drifts_ppm, strict=True), 1
+        ):
+            one.rate_hz, one.drift = rate_hz or one.rate_hz, ppm / 1e6
+            stack.enter_context(closing(one)).set_plugged(True)
+            sources.append({"name": f"{name}{i}"} | one.config())
+        if broker and node:
+            from edge.emulator.display import Display
+
+            display = Display(
+                options.broker_from(broker), options.checked_name("--node", node), subjects
+            )
+            stack.callback(display.close)
+
+        def keep_going() -> bool:
+            if display:
+                display.update()
+            return not stopping.is_set()
+
         # The closing `...` tells a program that reads this that the port is ready.
         text = yaml.safe_dump(
             {"sources": sources}, sort_keys=False, default_flow_style=None, explicit_end=True
         )
         print(text, end="", flush=True)
-        run_ports(ports, speed, lambda: not stopping.is_set())
+        run_devices(devices, speed, keep_going)

@@ -12,6 +12,7 @@ from edge.errors import InputError
 
 if TYPE_CHECKING:
     from edge.mqtt.link import Broker
+    from edge.mqtt.messages import Reply
 
 
 class Side(StrEnum):
@@ -36,14 +37,14 @@ Visit = Annotated[str | None, typer.Option(help="Only this visit of a cohort.")]
 Attempts = Annotated[
     int | None, typer.Option(min=1, max=200, help="Attempts at each task, if not the protocol's.")
 ]
-BrokerOption = Annotated[
-    str,
-    typer.Option(
-        "--broker",
-        envvar="REHABNODE_BROKER",
-        help="mqtt://HOST:PORT, mqtts://HOST:PORT, or a YAML file like `broker` in node.yaml.",
-    ),
-]
+_BROKER = typer.Option(
+    "--broker",
+    envvar="REHABNODE_BROKER",
+    help="mqtt://HOST:PORT, mqtts://HOST:PORT, or a YAML file like `broker` in node.yaml.",
+)
+BrokerOption = Annotated[str, _BROKER]
+OptionalBroker = Annotated[str | None, _BROKER]
+Node = Annotated[str, typer.Option(help="The node's name.")]
 
 
 def print_json(value: object) -> None:
@@ -72,3 +73,9 @@ def checked_name(option: str, name: str) -> str:
         return str(msgspec.convert(name, Name))
     except msgspec.ValidationError:
         raise InputError(f"{option} takes up to 64 letters, digits, `-` and `_`") from None
+
+
+def ask(broker: str, node: str, name: str, **fields: object) -> "Reply":
+    from clinic import client
+
+    return client.ask(broker_from(broker), checked_name("--node", node), name, **fields)

@@ -1,12 +1,20 @@
 """A real node and emulator in their own processes, commanded with Mosquitto's clients."""
 
 import secrets
+import sqlite3
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+import numpy as np
 import yaml
 
+from edge.emulator import platform
+from edge.emulator.devices import DEVICES
+from edge.emulator.devices.device import run_devices
+from edge.emulator.people import Person
 from tests.support.cli import command_line
 
 
@@ -25,8 +33,38 @@ def emulator(link, *arguments, speed=20):
             process.terminate()
 
 
+class Weight(platform.Part):
+    """A steady load on the thumb's sensor. No two axes are alike, so a swap or a flip shows."""
+
+    load = np.array([11.0, -23.0, 37.0, -0.13, 0.29, -0.41])
+
+    def __init__(self):
+        super().__init__(platform.PersonAtPlatform([Person(0, 0)]), [0])
+        self._rng = np.random.default_rng(0)
+
+    def loads(self, time_s):
+        return self.load + Weight.load * self._rng.normal(0, 1e-3, (len(time_s), 6))
+
+
+@contextmanager
+def running(name, subject, link, speed=1, **settings):
+    """A device on a thread of this process, so that a test can reach into it."""
+    going = [True]
+    with closing(DEVICES[name](subject, link)) as device:
+        vars(device).update(settings)
+        device.set_plugged(True)
+        thread = threading.Thread(target=run_devices, args=[[device], speed, lambda: going])
+        thread.start()
+        try:
+            yield device, [{"name": "s"} | device.config()]
+        finally:
+            going.clear()
+            thread.join()
+
+
 class RunningNode:
-    def __init__(self, folder, broker, sources, rig="robot", **settings):
+    def __init__(self, folder, broker, sources, rig="robot", wait=True, **settings):
+        self._wait = wait
         self.broker, self.state_dir = broker, folder / "state"
         self.config, self.log = folder / "node.yaml", folder / "node.log"
         config = {
@@ -40,7 +78,7 @@ class RunningNode:
         self.heard = broker.subscribe("rehabnode/v1/n1/#")
 
     def __enter__(self):
-        self.start()
+        self.start(self._wait)
         return self
 
     def __exit__(self, *_):
@@ -61,6 +99,19 @@ class RunningNode:
         return status["state"] == "idle" and not any(
             source["problem"] for source in status["sources"].values()
         )
+
+    def stored(self, query):
+        with closing(sqlite3.connect(self.state_dir / "node.sqlite")) as db:
+            return [row[0] for row in db.execute(query)]
+
+    def resident_mb(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+
+    def cpu_s(self):
+        """Of each thread, in the order of their starts."""
+        tasks = sorted(Path(f"/proc/{self.process.pid}/task").iterdir(), key=lambda p: int(p.name))
+        return np.array([int((task / "schedstat").read_text().split()[0]) for task in tasks]) / 1e9
 
     def kill(self):
         self.process.kill()

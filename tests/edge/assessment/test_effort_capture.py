@@ -4,11 +4,13 @@ import msgspec
 import numpy as np
 import pytest
 
+from edge.assessment.capture import Tap
 from edge.assessment.efforts import EffortCapture
 from edge.features import measure
 from edge.files.recording import Recording, decode_recording, encode_recording
 from edge.protocols import load_protocol
 from edge.sensors import SixAxis
+from edge.sources.clock import ClockFit
 from edge.sources.samples import Samples
 
 ADL = load_protocol("adl")
@@ -33,13 +35,15 @@ class Source:
 
 
 def trial_from(protocol=ADL, **sources):
-    capture = EffortCapture(protocol, {name: {name: SENSOR} for name in sources})
+    taps = {name: Tap({name: SENSOR}, ClockFit()) for name in sources}
+    capture = EffortCapture(protocol, taps)
     capture.prepare(ADL.tasks[0], repeat=False)
     for now_s in np.arange(0, 20, 0.0101):
         for name, source in sources.items():
             first, last = np.searchsorted(source.arrival_s, (now_s - 0.0101, now_s))
             if last > first:
-                capture.add(name, source.samples[first:last], 500 + now_s)
+                taps[name].clock.add((source.samples.time_s[last - 1], 500 + now_s))
+                capture.add(name, source.samples[first:last])
         if (captured := capture.poll()) == "ready":
             capture.cue(1)
         elif captured:
@@ -54,9 +58,9 @@ def test_sources_merge_whatever_their_rate_clock_drift_and_bursts():
     trial = trial_from(
         toe=Source(1000, clock_s=4000.123, drift=1e-4, burst_s=0.016),
         thumb=Source(100, clock_s=7),
-        seat=Source(250, clock_s=-90, drift=-1e-4, burst_s=0.05),
+        seat=Source(250, clock_s=-90, drift=-0.02, burst_s=0.05),
     )
-    assert (trial.outcome, trial.onset_s) == ("completed", pytest.approx(11, abs=0.02))
+    assert (trial.outcome, trial.onset_s) == ("completed", pytest.approx(504, abs=0.02))
     for pair in ("thumb+seat", "thumb+toe", "seat+toe"):
         assert trial.features[f"{pair}.force.lag_s"] == 0
         assert trial.features[f"{pair}.force.mi"] > 1.5

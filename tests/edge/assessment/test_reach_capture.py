@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from edge.assessment.capture import Tap
 from edge.assessment.reaches import ReachCapture
 from edge.emulator.robot import encoder_counts, glide
 from edge.protocols import load_protocol
+from edge.sources.clock import ClockFit
 from edge.sources.samples import ASSISTED, Samples
 from tests.support.rigs import INMOTION2
 
@@ -23,10 +25,14 @@ def captured(*pieces, tasks=CLOCK.tasks[:1], batch=7, flags=0):
     number = np.arange(len(hand_m))
     flags = np.full(len(number), flags, "u2")
     samples = Samples(number / 200, number / 200, number, flags, encoder_counts(hand_m))
-    capture, tasks, said = ReachCapture(CLOCK, "robot", {"hand": INMOTION2}), list(tasks), []
+    capture, tasks, said = (
+        ReachCapture(CLOCK, "robot", Tap({"hand": INMOTION2}, ClockFit())),
+        list(tasks),
+        [],
+    )
     capture.prepare(tasks.pop(0), repeat=False)
     for at in range(0, len(samples), batch):
-        capture.add("robot", samples[at : at + batch], 0.0)
+        capture.add("robot", samples[at : at + batch])
         while (event := capture.poll()) is not None:
             said.append(event)
             if event == "ready":

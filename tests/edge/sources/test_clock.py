@@ -1,27 +1,27 @@
 import numpy as np
 import pytest
 
-from edge.sources.clock import DeviceClock
+from edge.sources.clock import ClockFit
 
 
-def stamps(numbers, first=0, first_us=0):
-    numbers = np.asarray(numbers, np.int64)
-    return (np.column_stack([first + numbers, first_us + numbers * 5000]) % 2**32).astype("u4")
+@pytest.mark.parametrize("drift", [-0.02, -1e-4, 0, 1e-4, 0.02])
+@pytest.mark.parametrize(("rate_hz", "burst_s"), [(1000, 0.001), (800, 0.016), (100, 0.001)])
+def test_the_fit_follows_drift_through_bursts_and_a_busy_node(drift, rate_hz, burst_s):
+    rng, fit, errors_s = np.random.default_rng(0), ClockFit(), []
+    reads_s = np.cumsum(
+        0.0101 + rng.exponential(0.0005, 30_000) + 0.3 * (rng.random(30_000) < 1e-3)
+    )
+    device_s = np.floor(reads_s // burst_s * burst_s * (1 + drift) * rate_hz) / rate_hz
+    for number, marks in enumerate(np.column_stack([device_s, 900 + reads_s]).reshape(-1, 4, 2)):
+        fit.add(tuple(marks[np.diff(marks).argmin()]))
+        if number > 200 and number % 100 == 0:
+            now_s = marks[-1, 0]
+            errors_s.append(fit.time_base().monotonic_s(now_s) - 900 - now_s / (1 + drift))
+    assert np.abs(errors_s).max() < 0.001
 
 
-def test_counters_wrap_and_lost_samples_are_counted():
-    clock, numbers = DeviceClock(), np.delete(np.arange(100), [40, 41, 70])
-    wrapping = stamps(numbers, 2**32 - 20, 2**32 - 300_000)
-    runs = [clock.place(run, 0.0) for run in np.array_split(wrapping, 7)]
-    time_s = np.concatenate([run.time_s for run in runs])
-    np.testing.assert_allclose(time_s - time_s[0], numbers * 0.005, atol=1e-9)
-    assert sum(run.lost for run in runs) == 3
-
-
-@pytest.mark.parametrize("away_s", [0.0, 3.0])
-def test_a_restarted_device_leaves_a_gap(away_s):
-    clock = DeviceClock()
-    before = clock.place(stamps(range(500, 510)), 100.0)
-    after = clock.place(stamps(range(10)), 100.0 + away_s)
-    assert after.time_s[0] - before.time_s[-1] == pytest.approx(max(away_s, 0.25), abs=0.05)
-    assert after.lost == 0
+def test_a_fast_emulator_keeps_its_own_spacing():
+    fit = ClockFit()
+    for arrival_s in np.arange(0, 5, 0.01):
+        fit.add((20 * arrival_s, arrival_s))
+    assert (fit.rate(), fit.time_base().rate) == (pytest.approx(0.05), 1)

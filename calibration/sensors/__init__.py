@@ -1,0 +1,1 @@
+"""Makes a node's calibration file. Needs no more than a node does, so it also runs on one."""

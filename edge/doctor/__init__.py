@@ -1,0 +1,1 @@
+"""Checks a node, and says what to do about each failure."""
