@@ -50,3 +50,8 @@ def test_the_yaml_examples_load(tmp_path):
     for text in blocks("files.md", "yaml"):
         path.write_text(text)
         assert load_map(path).columns
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.yaml")), ids=lambda path: path.name)
+def test_the_example_configurations_load(path):
+    assert load_config(path).sources

@@ -23,7 +23,7 @@ for name in names:
         figures[key] = {"ours_s": ours_s, "baseline_s": baseline_s}
         ratio = baseline_s / ours_s
         print(
-            f"{key:45} {ours_s * 1e3:11.3f} ms, baseline {baseline_s * 1e3:11.3f} ms {ratio:8.2f}x"
+            f"{key:45} {ours_s * 1e3:11.4f} ms, baseline {baseline_s * 1e3:11.4f} ms {ratio:8.2f}x"
         )
 Path("build").mkdir(exist_ok=True)
 Path("build/bench.json").write_text(json.dumps(figures, indent=2) + "\n")
