@@ -1,1 +1,1 @@
-"""The clinic's side of the broker: commanding nodes and following their results."""
+"""The clinic's side of the broker: commanding nodes, and keeping their results."""

@@ -11,26 +11,24 @@ import msgspec
 
 from edge.errors import InputError, field_error
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
-from edge.mqtt.messages import COMMANDS, Command, Live, Reply, Result, Status, TrialNews, topic
+from edge.mqtt.messages import (
+    COMMANDS,
+    PAYLOADS,
+    Command,
+    Reply,
+    Status,
+    topic,
+)
 
 ANSWER_S = 10.0
 # Long enough for clocks that differ a little, and too short to surprise anyone later.
 COMMAND_LIFE = timedelta(minutes=2)
 
-Payload = Status | Reply | TrialNews | Result | Live
-_KINDS: dict[str, type[Payload]] = {
-    "status": Status,
-    "reply": Reply,
-    "trial": TrialNews,
-    "result": Result,
-    "live": Live,
-}
-
 
 class News(NamedTuple):
     node: str
     leaf: str
-    payload: Payload | None  # None where it is not what its topic should hold
+    payload: msgspec.Struct | None  # None where it is not what its topic should hold
 
 
 def new_command(name: str, **fields: Any) -> Command:
@@ -50,11 +48,17 @@ def check_present(status: Status) -> None:
 class Client:
     """Hears `leaves` of one node, or of all with `+`. Connects on entering a `with` block."""
 
-    def __init__(self, broker: Broker, node: str, leaves: Sequence[str]) -> None:
+    def __init__(
+        self, broker: Broker, node: str, leaves: Sequence[str], session: str | None = None
+    ) -> None:
+        """With a `session`'s name, the broker keeps messages until it is used again."""
         self.node, self._url = node, broker.url
         self._events: queue.SimpleQueue[LinkEvent] = queue.SimpleQueue()
         topics = [topic(node, leaf) for leaf in leaves]
-        self._link = Link(broker, topics, self._events.put, client_id=secrets.token_hex(8))
+        client_id = broker.private_id(session) if session else secrets.token_hex(8)
+        self._link = Link(
+            broker, topics, self._events.put, client_id=client_id, lasting=bool(session)
+        )
         self._early: list[Message] = []
 
     def __enter__(self) -> Self:
@@ -104,7 +108,7 @@ class Client:
             if isinstance(event, Message) and event.payload:
                 _, _, node, leaf = event.topic.split("/", 3)
                 try:
-                    payload = msgspec.json.decode(event.payload, type=_KINDS[leaf])
+                    payload = msgspec.json.decode(event.payload, type=PAYLOADS[leaf])
                 except (ValueError, RecursionError):
                     payload = None
                 yield News(node, leaf, payload)

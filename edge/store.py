@@ -2,19 +2,23 @@
 
 import fcntl
 import secrets
+import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from edge.errors import InputError, naming
+from edge import database
+from edge.errors import InputError
+from edge.files.disk import sync_folder
 
 VERSION = 1
 FILE_NAME = "node.sqlite"
+KEPT_COMMANDS = 10_000
+_SET_ASIDE = "damaged-"
 
-_SCHEMA = f"""
-BEGIN;
+_SCHEMA = """
 CREATE TABLE store (id TEXT NOT NULL);
 CREATE TABLE assessments (id TEXT PRIMARY KEY, opening BLOB NOT NULL);
 CREATE TABLE trials (
@@ -29,26 +33,8 @@ CREATE TABLE results (
     payload BLOB NOT NULL);
 CREATE TABLE unsent (sequence INTEGER PRIMARY KEY REFERENCES results);
 CREATE TABLE commands (id TEXT PRIMARY KEY, reply BLOB NOT NULL);
-INSERT INTO store VALUES ('{{store_id}}');
-PRAGMA user_version = {VERSION};
-COMMIT;
+INSERT INTO store VALUES (lower(hex(randomblob(8))))
 """
-
-
-def _check_version(db: sqlite3.Connection) -> int:
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise InputError(f"the store has format {version}; this release reads {VERSION}")
-    return version
-
-
-@contextmanager
-def _opening(path: Path) -> Iterator[None]:
-    with naming(path):
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"the store cannot be read: {error}") from None
 
 
 def is_in_use(folder: Path) -> bool:
@@ -64,23 +50,47 @@ class Store:
     """Methods that write do so in the `transaction()` block around them."""
 
     def __init__(self, folder: Path) -> None:
-        path = folder / FILE_NAME
-        with _opening(path):
+        self._folder, self._path = folder, folder / FILE_NAME
+        with database.reading(self._path):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = (folder / "lock").open("w")
+            (folder / "lock").touch(mode=0o600)
+            self._lock = (folder / "lock").open()
             try:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 self._lock.close()
                 raise InputError("another node is using this `state_dir`") from None
-            if not path.exists():
-                path.touch(mode=0o600)  # SQLite gives its journals the same mode
-            self._db = sqlite3.connect(path)
-            self._db.execute("PRAGMA journal_mode = WAL")
-            self._db.execute("PRAGMA synchronous = FULL")
-            if _check_version(self._db) == 0:
-                self._db.executescript(_SCHEMA.format(store_id=secrets.token_hex(8)))
-            self.id: str = self._db.execute("SELECT id FROM store").fetchone()[0]
+            try:
+                self._open()
+            except sqlite3.Error as error:
+                if not database.is_damage(error):
+                    raise
+                self.set_aside()
+
+    def _open(self) -> None:
+        self._db = database.connect(self._path, VERSION, _SCHEMA)
+        self.id: str = self._one("SELECT id FROM store")
+        self.next_sequence(), self.backlog(), self.unfinished()  # or damage would show only later
+
+    def set_aside(self) -> None:
+        """Moves a damaged store into a folder of its own, and starts a new one."""
+        aside = self._folder / f"{_SET_ASIDE}{secrets.token_hex(4)}"
+        aside.mkdir()
+        # The journal goes first, or a new store might be given it.
+        for path in sorted(self._folder.glob(f"{FILE_NAME}*"), reverse=True):
+            path.rename(aside / path.name)
+        sync_folder(aside)
+        sync_folder(self._folder)
+        if hasattr(self, "_db"):
+            self._db.close()
+        self._open()
+
+    def damaged(self) -> list[str]:
+        return sorted(path.name for path in self._folder.glob(f"{_SET_ASIDE}*"))
+
+    def room_mb(self) -> float:
+        query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        return float(shutil.disk_usage(self._folder).free + self._one(query)) / 1e6
 
     def close(self) -> None:
         self._db.close()
@@ -90,7 +100,7 @@ class Store:
         """A block whose writes are on disk when it ends, or all undone if it raises."""
         return self._db
 
-    def _one(self, query: str, *values: object) -> bytes | None:
+    def _one(self, query: str, *values: object) -> Any:
         row = self._db.execute(query, values).fetchone()
         return row[0] if row else None
 
@@ -99,6 +109,8 @@ class Store:
 
     def add_command(self, command_id: str, reply: bytes) -> None:
         self._db.execute("INSERT INTO commands VALUES (?, ?)", (command_id, reply))
+        old = "DELETE FROM commands WHERE rowid <= (SELECT max(rowid) FROM commands) - ?"
+        self._db.execute(old, (KEPT_COMMANDS,))
 
     def has_assessment(self, assessment: str) -> bool:
         return self._one("SELECT id FROM assessments WHERE id = ?", assessment) is not None
@@ -106,13 +118,38 @@ class Store:
     def add_assessment(self, assessment: str, opening: bytes) -> None:
         self._db.execute("INSERT INTO assessments VALUES (?, ?)", (assessment, opening))
 
-    def add_trial(self, assessment: str, number: int, measured: bytes, recording: bytes) -> None:
+    def put_trial(self, assessment: str, number: int, measured: bytes, recording: bytes) -> None:
         row = assessment, number, measured, recording
-        self._db.execute("INSERT INTO trials VALUES (?, ?, ?, ?)", row)
+        self._db.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?)", row)
 
-    def recordings(self, assessment: str) -> list[bytes]:
-        query = "SELECT recording FROM trials WHERE assessment = ? ORDER BY number"
-        return [row[0] for row in self._db.execute(query, (assessment,))]
+    def trials(self, assessment: str) -> Iterator[tuple[bytes, bytes]]:
+        query = "SELECT measured, recording FROM trials WHERE assessment = ? ORDER BY number"
+        return self._db.execute(query, (assessment,))
+
+    def recording(self, assessment: str, number: int) -> bytes:
+        query = "SELECT recording FROM trials WHERE assessment = ? AND number = ?"
+        return self._one(query, assessment, number) or b""
+
+    def recording_of(self, sequence: int, number: int) -> bytes:
+        assessment = self._one("SELECT assessment FROM results WHERE sequence = ?", sequence)
+        return self.recording(assessment, number)
+
+    def trials_between(self, low: int, high: int) -> Iterator[tuple[int, int]]:
+        """The sequence and number of each recording that is still here, of these results."""
+        query = """SELECT sequence, number FROM results CROSS JOIN trials USING (assessment)
+                   WHERE sequence BETWEEN ? AND ? ORDER BY sequence, number"""
+        return self._db.execute(query, (low, high))
+
+    def first_with_recordings(self, low: int, high: int) -> int | None:
+        return next((sequence for sequence, _ in self.trials_between(low, high)), None)
+
+    def drop_recordings(self, sequence: int) -> None:
+        """Commits, and gives the space back."""
+        query = """DELETE FROM trials
+                   WHERE assessment = (SELECT assessment FROM results WHERE sequence = ?)"""
+        with self._db:
+            self._db.execute(query, (sequence,))
+        self._db.executescript("PRAGMA incremental_vacuum")
 
     def unfinished(self) -> list[bytes]:
         """The opening of each assessment that has no result."""
@@ -135,8 +172,17 @@ class Store:
                    WHERE sequence > ? ORDER BY sequence LIMIT ?"""
         return self._db.execute(query, (after, limit)).fetchall()
 
-    def mark_sent(self, sequence: int) -> None:
-        self._db.execute("DELETE FROM unsent WHERE sequence = ?", (sequence,))
+    def result_at(self, sequence: int) -> bytes:
+        return self._one("SELECT payload FROM results WHERE sequence = ?", sequence) or b""
+
+    def sent_between(self, low: int, high: int) -> Iterator[int]:
+        query = "SELECT sequence FROM results WHERE sequence BETWEEN ? AND ? ORDER BY sequence"
+        # Results are published in order.
+        first_unsent = self._one("SELECT min(sequence) FROM unsent") or high + 1
+        return (row[0] for row in self._db.execute(query, (low, min(high, first_unsent - 1))))
+
+    def mark_sent(self, sequences: Iterable[int]) -> None:
+        self._db.executemany("DELETE FROM unsent WHERE sequence = ?", zip(sequences))
 
     def backlog(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM unsent").fetchone()[0])
@@ -151,10 +197,10 @@ class StoredTrial(NamedTuple):
 def stored_trials(folder: Path) -> Iterator[StoredTrial]:
     """Every trial in a store, which may be in use by a running node."""
     path = folder / FILE_NAME
-    with _opening(path):
+    with database.reading(path):
         uri = f"{path.resolve(strict=True).as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True)) as db:
-            _check_version(db)
+            database.checked_version(db, VERSION)
             query = """SELECT opening, number, recording FROM assessments
                        JOIN trials ON assessment = id ORDER BY assessments.rowid, number"""
             yield from map(StoredTrial._make, db.execute(query))

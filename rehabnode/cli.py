@@ -23,10 +23,21 @@ COMMANDS = (
     "doctor",
     "assess",
     "watch",
+    "record",
+    "provision",
     "recordings",
 )
 _EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
-    ("scipy", "matplotlib", "jinja2", "tflite", "flatbuffers", "threadpoolctl", "tqdm"),
+    (
+        "scipy",
+        "matplotlib",
+        "jinja2",
+        "tflite",
+        "flatbuffers",
+        "threadpoolctl",
+        "tqdm",
+        "cryptography",
+    ),
     "calibration",
 )
 

@@ -6,7 +6,7 @@ import pytest
 from edge.kernels.binding import use_kernels
 from tests.support.broker import Mosquitto
 
-pytest.register_assert_rewrite("tests.support.node", "tests.support.cli")
+pytest.register_assert_rewrite("tests.support.node", "tests.support.delivery", "tests.support.cli")
 
 
 @pytest.fixture(scope="session")
@@ -69,3 +69,10 @@ def adl_model(tmp_path_factory):
     )
     cli("train", folder / "cohort.csv", "--out", folder, "--rig", "platform")
     return folder / "model.tflite"
+
+
+@pytest.fixture(scope="session")
+def replay(clock_cohort):
+    """The `sources` of a node whose assessments, of any subject, are three quick reaches."""
+    files = sorted((clock_cohort.parent / "C001").iterdir())[:3]
+    return [{"type": "replay", "files": list(map(str, files))}]

@@ -34,8 +34,11 @@ class Capture(typing.Protocol):
 
     def poll(self) -> Captured | None: ...
 
-    def source_lost(self, source: str, problem: str) -> Take | None:
-        """Ends a trial whose samples have stopped. While preparing, the wait just starts afresh."""
+    def needs(self, source: str) -> bool:
+        """Whether no trial can be cut without it."""
+
+    def abort(self, verdict: Verdict) -> Take | None:
+        """Ends the trial, if one has been cued, and forgets all samples."""
 
     def live(self) -> dict[str, list[float]]:
         """Each sensor's latest sample, in SI units."""

@@ -97,13 +97,11 @@ class EffortCapture:
         self._checks = int(waited_s / CHECK_S) + 1
         return "ready" if waited_s >= PATIENCE_S or self._at_rest(now_s) else None
 
-    def source_lost(self, source: str, problem: str) -> Take | None:
-        """Only the onset sensors stop a trial. Without others, it just lacks their features."""
-        if source not in self._essential:
-            return None
-        take = None
-        if self._cue_s is not None:
-            take = self._take(Verdict("fault", f"source_lost: {problem}"))
+    def needs(self, source: str) -> bool:
+        return source in self._essential
+
+    def abort(self, verdict: Verdict) -> Take | None:
+        take = None if self._cue_s is None else self._take(verdict)
         for buffer in self._buffers.values():
             buffer.runs.clear()
         self._since_s, self._checks, self._cue_s = None, 0, None

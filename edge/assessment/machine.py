@@ -4,6 +4,7 @@ Each step is prepared (the subject comes to rest), cued and measured. A spoiled 
 tried again, a limited number of times. Inability is a finding, so it is not.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -22,7 +23,7 @@ class Step(NamedTuple):
 class State:
     steps: tuple[Step, ...]
     max_repeats: int
-    phase: Literal["new", "preparing", "measuring", "finished"] = "new"
+    phase: Literal["new", "preparing", "measuring", "paused", "finished"] = "new"
     index: int = 0
     repeats: int = 0
 
@@ -44,8 +45,9 @@ class Finish:
 
 
 # "needless": the hand is at the target already, as after an outward reach that failed.
-Event = Literal["begin", "ready", "needless", "stop"] | Measured
-Action = Literal["prepare", "cue"] | Finish
+Event = Literal["begin", "ready", "needless", "stop", "pause", "resume", "again"] | Measured
+# "restart" prepares after a break, when neither the samples nor the hand's place follow on.
+Action = Literal["prepare", "restart", "cue", "rest"] | Finish
 
 
 def plan(protocol: Protocol, attempts: int | None = None) -> tuple[Step, ...]:
@@ -71,6 +73,13 @@ def is_spoiled(trial: Measurement, before: Measurement | None) -> bool:
     return trial.outcome in SPOILED
 
 
+def at_trial(state: State, trials: Sequence[Measurement]) -> State:
+    """As it was while the last of these was being measured."""
+    tried = [(trial.task, trial.attempt) for trial in trials]
+    index = [(task.name, attempt) for task, attempt in state.steps].index(tried[-1])  # type: ignore[arg-type]
+    return replace(state, phase="measuring", index=index, repeats=tried.count(tried[-1]) - 1)
+
+
 def _next_step(state: State) -> tuple[State, list[Action]]:
     if state.index + 1 == len(state.steps):
         return replace(state, phase="finished"), [Finish("completed")]
@@ -80,10 +89,14 @@ def _next_step(state: State) -> tuple[State, list[Action]]:
 def advance(state: State, event: Event) -> tuple[State, list[Action]]:
     """An event that means nothing in the present phase changes nothing."""
     match state.phase, event:
-        case "new" | "preparing" | "measuring", "stop":
+        case "new" | "preparing" | "measuring" | "paused", "stop":
             return replace(state, phase="finished"), [Finish("stopped")]
         case "new", "begin":
             return replace(state, phase="preparing"), ["prepare"]
+        case "preparing" | "measuring", "pause":
+            return replace(state, phase="paused"), ["rest"]
+        case ("paused", "resume") | ("measuring", "again"):
+            return replace(state, phase="preparing"), ["restart"]
         case "preparing", "ready":
             return replace(state, phase="measuring"), ["cue"]
         case "preparing", "needless":

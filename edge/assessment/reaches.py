@@ -60,12 +60,11 @@ class ReachCapture:
                 return captured
         return None
 
-    def source_lost(self, source: str, problem: str) -> Take | None:
-        if source != self.lead:
-            return None
-        take = None
-        if self._cue_s is not None:
-            take = self._take(np.inf, Verdict("fault", f"source_lost: {problem}"))
+    def needs(self, source: str) -> bool:
+        return source == self.lead
+
+    def abort(self, verdict: Verdict) -> Take | None:
+        take = None if self._cue_s is None else self._take(np.inf, verdict)
         self._samples, self._hand_m = None, self._hand_m[:0]
         self._watch = self._judged_s = self._cue_s = None
         return take

@@ -11,6 +11,7 @@ from edge.mqtt.messages import Finding
 from edge.node import host
 from edge.node.config import NodeConfig
 from edge.node.sensing import Sensing
+from edge.node.space import WARN_BELOW
 from edge.scoring.model import Model
 from edge.sources.feed import Feed
 from edge.trial import FINGERS, HAND
@@ -86,7 +87,7 @@ def _disk(config: NodeConfig) -> Finding:
     if not host.is_writable(folder):
         return faulty("disk", f"no_permission: {folder} cannot be written")
     free_mb = shutil.disk_usage(folder).free // 10**6
-    if free_mb < 2 * config.keep_free_mb:
+    if free_mb < WARN_BELOW * config.keep_free_mb:
         level: Literal["warn", "fail"] = "fail" if free_mb < config.keep_free_mb else "warn"
         return faulty("disk", f"disk: only {free_mb} MB are free", level)
     return sound("disk", f"{free_mb} MB free")

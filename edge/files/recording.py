@@ -110,12 +110,17 @@ def encode_recording(recording: Recording) -> bytes:
     return MAGIC + bytes([VERSION]) + seal_with_crc(body)
 
 
-def decode_recording(data: bytes) -> Recording:
-    if len(data) <= len(MAGIC):
+def check_recording(data: bytes) -> memoryview:
+    """Returns its body. Every version has this seal, so an old recorder keeps a new node's."""
+    if len(data) <= len(MAGIC) + 5 or not data.startswith(MAGIC):
         raise InputError("the recording is cut short")
+    return unseal(memoryview(data)[len(MAGIC) + 1 :])
+
+
+def decode_recording(data: bytes) -> Recording:
+    body = check_recording(data)
     if not 1 <= (version := data[len(MAGIC)]) <= VERSION:
         raise InputError(f"the recording has format {version}; this release reads up to {VERSION}")
-    body = unseal(memoryview(data)[len(MAGIC) + 1 :])
     try:
         return msgspec.msgpack.decode(body, type=Recording, dec_hook=_unpack_array)
     except (msgspec.DecodeError, RecursionError) as error:

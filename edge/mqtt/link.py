@@ -1,21 +1,35 @@
 """A connection to a broker. paho's callbacks do nothing but hand events to their owner's queue."""
 
+import hashlib
 import ipaddress
 import socket
+import ssl
+import sys
+import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edge.errors import naming
 from edge.files.disk import decode, read_bytes
 
 KEEPALIVE_S = 15
+# Looking a name up, connecting and waiting to retry all block, but not for this long.
+MAX_STALL_S = 120.0
+SESSION_S = 7 * 86_400
+_MQTT_MAX_BYTES = 2**28 - 1
+_HEADER_BYTES = 16
+# Worth nothing later, so a broker should not keep them for an absent subscriber.
+_FLEETING = ("/status", "/live")
 
 
 def _is_loopback(host: str) -> bool:
@@ -32,6 +46,10 @@ class Broker(msgspec.Struct, forbid_unknown_fields=True):
     username: str | None = None
     password_file: Path | None = None
     allow_plain: bool = False
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    # Version 5 learns this from the broker.
+    max_packet_bytes: Annotated[int, msgspec.Meta(ge=1024)] | None = None
 
     def __post_init__(self) -> None:
         parts = urlsplit(self.url)
@@ -44,6 +62,32 @@ class Broker(msgspec.Struct, forbid_unknown_fields=True):
                 f"the broker's `url` would send patients' results to {parts.hostname} unencrypted; "
                 "use mqtts://, or set `allow_plain`"
             )
+        if (self.cert_file or self.key_file) and not (
+            self.cert_file and self.key_file and parts.scheme == "mqtts"
+        ):
+            raise ValueError("`cert_file` and `key_file` go together, and with mqtts://")
+
+    def private_id(self, name: str) -> str:
+        """Whoever knows a client id can throw its owner off, so this one hangs on the key."""
+        if self.key_file is None:
+            return name
+        with naming(f"`key_file` {self.key_file}"):
+            secret = hashlib.sha256(name.encode() + read_bytes(self.key_file))
+        return f"{name}-{secret.hexdigest()[:16]}"
+
+    def tls(self) -> ssl.SSLContext:
+        with naming(f"`ca_file` {self.ca_file}"):
+            context = ssl.create_default_context(cafile=self.ca_file)
+        if self.cert_file:
+            with naming(f"`cert_file` {self.cert_file} and its `key_file`"):
+                context.load_cert_chain(self.cert_file, self.key_file, password="")
+        return context
+
+    def password(self) -> str | None:
+        if self.password_file is None:
+            return None
+        with naming(f"`password_file` {self.password_file}"):
+            return decode(read_bytes(self.password_file)).rstrip("\r\n")
 
 
 class Connected(NamedTuple):
@@ -68,6 +112,29 @@ class Acknowledged(NamedTuple):
 LinkEvent = Connected | Disconnected | Message | Acknowledged
 
 
+def _why_unreachable(error: BaseException | None) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        clock = time.strftime("%Y-%m-%d", time.gmtime())
+        return f"its certificate is not trusted: {error.verify_message} (the date here is {clock})"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed: {error.reason or error}"
+    return "it cannot be reached"
+
+
+class _Client(paho.Client):
+    """When paho's thread dies, `is_connected` stays true. So the thread is watched itself."""
+
+    network_thread: threading.Thread | None = None
+    stirred_s = 0.0
+
+    def stir(self, *_: object) -> None:
+        self.network_thread, self.stirred_s = threading.current_thread(), time.monotonic()
+
+    def loop_misc(self) -> MQTTErrorCode:
+        self.stirred_s = time.monotonic()
+        return super().loop_misc()
+
+
 class Link:
     """Connects in the background, and again whenever the connection drops."""
 
@@ -79,28 +146,40 @@ class Link:
         *,
         client_id: str,
         will: tuple[str, bytes] | None = None,
+        lasting: bool = False,
+        takes_bytes: int | None = None,
     ) -> None:
-        self._deliver, self._url = deliver, urlsplit(broker.url)
-        v5 = broker.version == 5
+        """If `lasting`, the broker keeps messages for this client while it is away."""
+        self._deliver, self._url, v5 = deliver, urlsplit(broker.url), broker.version == 5
+        self._own_max_bytes = self.max_bytes = broker.max_packet_bytes or _MQTT_MAX_BYTES
+        self._accepted = self._refused = False
+        qualities = [0 if lasting and topic.endswith(_FLEETING) else 1 for topic in topics]
         # Without this, a retained command that is sent while we listen would not look retained.
-        options = SubscribeOptions(qos=1, retainAsPublished=True) if v5 else 1
-        self._subscriptions: list[Any] = [(topic, options) for topic in topics]
-        client = self._client = paho.Client(
-            CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5 if v5 else paho.MQTTv311
+        options = [
+            SubscribeOptions(qos, retainAsPublished=True) if v5 else qos for qos in qualities
+        ]
+        self._subscriptions: list[Any] = list(zip(topics, options, strict=True))
+        client = self._client = _Client(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            clean_session=None if v5 else not lasting,
+            protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
         )
+        self._connect_options = self._session(lasting, takes_bytes) if v5 else {}
         if self._url.scheme == "mqtts":
-            with naming(f"`ca_file` {broker.ca_file}"):
-                client.tls_set(str(broker.ca_file) if broker.ca_file else None)
+            client.tls_set_context(broker.tls())
         if broker.username:
-            client.username_pw_set(broker.username, self._password(broker.password_file))
+            client.username_pw_set(broker.username, broker.password())
         if will:
             client.will_set(*will, qos=1, retain=True)
         client.reconnect_delay_set(1, 10)
+        client.on_pre_connect = client.stir
         client.on_socket_open = self._on_socket_open
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
-        client.on_connect_fail = lambda *_: deliver(Disconnected("it cannot be reached"))
-        client.on_disconnect = lambda *_: deliver(Disconnected("the connection was lost"))
+        client.on_disconnect = self._on_disconnect
+        # paho calls this while it handles the error.
+        client.on_connect_fail = lambda *_: deliver(Disconnected(_why_unreachable(sys.exception())))
         client.on_message = lambda _c, _u, m: deliver(
             Message(m.topic, bytes(m.payload), bool(m.retain))
         )
@@ -109,40 +188,65 @@ class Link:
         )
 
     @staticmethod
-    def _password(path: Path | None) -> str | None:
-        if path is None:
-            return None
-        with naming(f"`password_file` {path}"):
-            return decode(read_bytes(path)).rstrip("\r\n")
+    def _session(lasting: bool, takes_bytes: int | None) -> dict[str, Any]:
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval = SESSION_S * lasting
+        if takes_bytes:
+            properties.MaximumPacketSize = takes_bytes
+        return {"clean_start": not lasting, "properties": properties}
 
-    @staticmethod
-    def _on_socket_open(_client: Any, _user: Any, sock: Any) -> None:
+    def _on_socket_open(self, _client: Any, _user: Any, sock: Any) -> None:
+        self._accepted = self._refused = False
         # Nagle's algorithm would hold a result for 40 ms behind the trial before it.
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def _on_connect(self, client: paho.Client, _user: Any, _flags: Any, code: Any, _p: Any) -> None:
+    def _on_connect(self, client: Any, _user: Any, _flags: Any, code: Any, told: Any) -> None:
+        self._accepted, self._refused = not code.is_failure, code.is_failure
         if code.is_failure:
             self._deliver(Disconnected(f"it refused the connection: {code}"))
         else:
+            self.max_bytes = min(self._own_max_bytes, getattr(told, "MaximumPacketSize", 2**32))
             client.subscribe(self._subscriptions)
 
     def _on_subscribe(self, _client: Any, _user: Any, _mid: int, codes: Any, _p: Any) -> None:
-        refusals = [code for code in codes if code.is_failure]
+        refused = all(code.is_failure for code in codes)
         self._deliver(
-            Disconnected(f"it refused a subscription: {refusals[0]}") if refusals else Connected()
+            Disconnected(f"it refused a subscription: {codes[0]}") if refused else Connected()
         )
+
+    def _on_disconnect(self, *_: object) -> None:
+        if self._accepted:
+            self._deliver(Disconnected("the connection was lost"))
+        elif not self._refused:
+            self._deliver(Disconnected("it hung up; does it know our certificate, or want TLS?"))
 
     def start(self) -> None:
         port = self._url.port or (8883 if self._url.scheme == "mqtts" else 1883)
-        self._client.connect_async(str(self._url.hostname), port, KEEPALIVE_S)
+        self._client.stirred_s = time.monotonic()
+        self._client.connect_async(
+            str(self._url.hostname), port, KEEPALIVE_S, **self._connect_options
+        )
         self._client.loop_start()
 
-    def publish(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> int:
-        """Returns the id that `Acknowledged` will carry. paho resends after a reconnection."""
+    def is_alive(self) -> bool:
+        """Whether the network thread still works, connected or not."""
+        thread = self._client.network_thread
+        stalled = time.monotonic() - self._client.stirred_s > MAX_STALL_S
+        return not stalled and (thread is None or thread.is_alive())
+
+    def publish(
+        self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False
+    ) -> int | None:
+        """Returns the id that `Acknowledged` will carry. paho resends after a reconnection, so a
+        message that the broker hangs up on would block all others. That one gives None."""
+        if len(topic) + len(payload) + _HEADER_BYTES > self.max_bytes:
+            return None
         return self._client.publish(topic, payload, qos, retain).mid
 
     def close(self, farewell: tuple[str, bytes] | None = None) -> None:
         """Disconnects cleanly, so that the broker keeps `farewell` and does not send the will."""
+        if not self.is_alive():
+            return
         if farewell and self._client.is_connected():
             sent = self._client.publish(*farewell, qos=1, retain=True)
             if sent.rc == paho.MQTT_ERR_SUCCESS:

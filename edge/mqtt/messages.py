@@ -13,9 +13,14 @@ from edge.sources.interface import Health, Phase
 from edge.trial import Measurement, Name, Origin, Side
 
 MAX_COMMAND_BYTES = 4096
+MAX_RECORDING_BYTES = 2**28
+MAX_RANGES = 2000
 
 Utc = Annotated[datetime, msgspec.Meta(tz=True)]
 Code = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f\x7f]+$(?!\n)", max_length=64)]
+StoreId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}$(?!\n)")]
+Number = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Ranges = Annotated[list[tuple[Number, Number]], msgspec.Meta(max_length=MAX_RANGES)]
 
 
 def topic(node: str, leaf: str) -> str:
@@ -46,9 +51,19 @@ class Start(AssessmentCommand, kw_only=True):
     visit: Code | None = None
 
 
+class Resume(AssessmentCommand, kw_only=True):
+    subject: Code  # who is at the platform now
+    assistance_off: bool = False
+
+
 COMMANDS: dict[str, type[Command]] = {
     "start": Start,
     "stop": AssessmentCommand,
+    "pause": AssessmentCommand,
+    "resume": Resume,
+    "skip": AssessmentCommand,
+    "unable": AssessmentCommand,
+    "repeat": AssessmentCommand,
     "resend": AssessmentCommand,
     "doctor": Command,
     "read": SensorCommand,
@@ -95,6 +110,15 @@ class Progress(msgspec.Struct):
     assessment: str
     step: int
     steps: int
+    paused: bool = False
+
+
+class Resumable(msgspec.Struct):
+    """An assessment that a crash or power cut interrupted."""
+
+    assessment: str
+    protocol: str
+    trials: int
 
 
 class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -108,7 +132,10 @@ class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
     progress: Progress | None = None
     sources: dict[str, Health] | None = None
     problems: list[str] | None = None
-    backlog: int | None = None
+    resumable: Resumable | None = None
+    store: StoreId | None = None
+    backlog: int | None = None  # results that the broker has not taken
+    unarchived: int | None = None  # results that the recorder does not hold whole
     disk_free_bytes: int | None = None
     temperature_c: float | None = None
     clock_synchronised: bool | None = None
@@ -139,8 +166,8 @@ class TrialNews(msgspec.Struct):
 
 class Result(Report, kw_only=True):
     id: str
-    store: str
-    sequence: int
+    store: StoreId
+    sequence: Number
     node: str
     assessment: str
     subject: str
@@ -155,3 +182,41 @@ class Result(Report, kw_only=True):
     ended_utc: Utc
     clock_synchronised: bool
     versions: Versions
+
+
+class Receipt(msgspec.Struct, omit_defaults=True):
+    """All that the recorder holds now of one store. It may be less than it once held."""
+
+    store: StoreId
+    results: Ranges
+    whole: Ranges  # with all of their recordings
+    partial: dict[int, list[int]] = {}  # the trials that are held of some others
+
+    def __post_init__(self) -> None:
+        for ranges in (self.results, self.whole):
+            ends = [end for pair in ranges for end in pair]
+            if ends != sorted(ends):
+                raise ValueError("ranges must rise")
+
+
+class Chunk(msgspec.Struct):
+    """A piece of a trial's recording; or with `number` 0, of a result too large to send whole."""
+
+    store: StoreId
+    sequence: Number
+    number: Number
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_RECORDING_BYTES)]
+    offset: Number
+    data: bytes
+
+
+PAYLOADS: dict[str, type[msgspec.Struct]] = {
+    "status": Status,
+    "reply": Reply,
+    "live": Live,
+    "trial": TrialNews,
+    "result": Result,
+    "backfill": Result,
+    "recording": Chunk,
+    "receipt": Receipt,
+}

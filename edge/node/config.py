@@ -24,7 +24,8 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     sources: Annotated[list[AnyDriver | ReplayConfig], msgspec.Meta(min_length=1, max_length=16)]
     model: Path | None = None
     calibration: Path | None = None
-    keep_free_mb: Annotated[int, msgspec.Meta(ge=1)] = 500
+    keep_free_mb: Annotated[int, msgspec.Meta(ge=1)] = 100
+    resume_wait_s: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 900
     protocols: list[Path] = []  # besides the built-in ones
 
     def __post_init__(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -11,7 +11,7 @@ from edge.assessment.machine import Ending
 from edge.errors import InputError
 from edge.features import VERSIONS, headline, measure
 from edge.files.recording import Recording, decode_recording
-from edge.mqtt.messages import Result, Start, Utc, Versions
+from edge.mqtt.messages import Result, Start, TrialNews, Utc, Versions
 from edge.node import host
 from edge.node.config import NodeConfig
 from edge.protocols import Protocol
@@ -100,9 +100,16 @@ class Scorer:
             return False
         return lacks_needed(trial, model.features, model.description)
 
-    def conclude(self, opening: Opening, trials: Sequence[Measurement], ending: Ending) -> None:
-        """Scores the trials and commits the result, for the outbox to publish."""
-        command = opening.command
+    def conclude(
+        self,
+        opening: Opening,
+        trials: Sequence[Measurement],
+        ending: Ending,
+        took_s: float | None = None,
+    ) -> None:
+        """Scores the trials and stores the result, for the outbox to publish. With `took_s`, a
+        clock that jumped meanwhile does not change how long the assessment took."""
+        command, now_utc = opening.command, datetime.now(UTC)
         report = report_on(trials, opening.rig, opening.protocol, self.model, command.prior)
         if report.withheld == NO_MODEL and self.model_problem:
             report.withheld = f"no_model: {self.model_problem}"
@@ -123,22 +130,24 @@ class Scorer:
             origin=opening.origin,
             practice=command.practice,
             ending=ending,
-            started_utc=opening.started_utc,
-            ended_utc=datetime.now(UTC),
+            started_utc=now_utc - timedelta(seconds=took_s)
+            if took_s
+            else min(opening.started_utc, now_utc),
+            ended_utc=now_utc,
             clock_synchronised=opening.clock_synchronised and host.clock_synchronised(),
             versions=self.versions(opening.calibration),
         )
-        with self.store.transaction():
-            self.store.add_result(sequence, command.assessment, msgspec.json.encode(result))
+        self.store.add_result(sequence, command.assessment, msgspec.json.encode(result))
 
-    def conclude_interrupted(self) -> None:
-        """Gives a result to each assessment that a crash or a full disk left without one."""
-        for stored in self.store.unfinished():
-            opening = msgspec.json.decode(stored, type=Opening)
-            recordings = map(decode_recording, self.store.recordings(opening.command.assessment))
-            trials = []
-            for recording in recordings:
-                trials.append(self.measure(recording))
-                if recording.take.origin == "emulated":
-                    opening.origin = "emulated"
-            self.conclude(opening, trials, "interrupted")
+    def stored_trials(self, opening: Opening) -> list[Measurement]:
+        """Measured again, since the model may have changed."""
+        trials = []
+        for news, stored in self.store.trials(opening.command.assessment):
+            known = msgspec.json.decode(news, type=TrialNews)
+            try:
+                trials.append(self.measure(decode_recording(stored)))
+            except InputError:
+                trials.append(known.trial)
+            if known.origin == "emulated":
+                opening.origin = "emulated"
+        return trials

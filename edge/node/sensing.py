@@ -14,7 +14,7 @@ from edge.node.config import NodeConfig
 from edge.sensors import SixValues
 from edge.sources.driver import Driver
 from edge.sources.feed import Feed
-from edge.sources.interface import Batch, Health, Played
+from edge.sources.interface import Batch, Cue, Health, Played
 from edge.sources.live import LiveSource
 from edge.sources.replay import ReplaySource
 from edge.sources.samples import Samples
@@ -77,10 +77,13 @@ class Sensing:
             for name, data in arrival.data.items()
         }
 
-    def watch(self, lead: str | None) -> None:
-        """Has this source's samples handed on at once, and any new cue sent now."""
+    def show(self, cue: Cue, lead: str | None) -> None:
+        """Until the next idle cue, the lead's samples are handed on as soon as they are read."""
+        if self.replay:
+            self.replay.show(cue)
         for name, feed in self.feeds.items():
-            feed.source.watched = name == lead
+            feed.source.show(cue)
+            feed.source.watched = name == lead and cue.phase != "idle"
         self.acquisition.wake()
 
     def health(self) -> dict[str, Health]:

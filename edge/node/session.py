@@ -1,7 +1,14 @@
-"""One running assessment: feeds the state machine, and carries out its actions."""
+"""One running assessment: feeds the state machine, and carries out its actions.
+
+Nothing is shown or announced until all that came before it is stored. If the store fails, the
+session keeps what it has and waits, and `proceed` tries again.
+"""
 
 import itertools
+import sqlite3
+import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import msgspec
 
@@ -10,25 +17,26 @@ from edge.assessment.capture import Capture, Tap
 from edge.assessment.efforts import EffortCapture
 from edge.assessment.reaches import ReachCapture
 from edge.errors import InputError
-from edge.files.recording import Recording, Take, encode_recording
+from edge.files.recording import Recording, Take, decode_recording, encode_recording
 from edge.mqtt.messages import Live, Progress, TrialNews
 from edge.node.results import Opening, Scorer
 from edge.node.sensing import Sensing
 from edge.protocols import IsometricProtocol, Protocol
 from edge.sources.feed import Feed
 from edge.sources.interface import Cue, Phase, Played
-from edge.sources.replay import ReplaySource
 from edge.sources.samples import Samples
-from edge.trial import HAND, Measurement
+from edge.trial import HAND, Measurement, Verdict
 
 _cue_numbers = itertools.count(1)
 _assessment_numbers = itertools.count(1)
 
+SKIPPED = Verdict("fault", "skipped: the therapist left it out")
+UNABLE = Verdict("unable", "unable: the therapist says that it cannot be done")
+REJECTED = Verdict("fault", "rejected: the therapist had it done again")
 
-def sources_for(protocol: Protocol, sensing: Sensing) -> Sequence[Feed | ReplaySource]:
+
+def feeds_for(protocol: Protocol, sensing: Sensing) -> list[Feed]:
     """Those that have a sensor which the protocol uses."""
-    if sensing.replay:
-        return [sensing.replay]
     feeds = sensing.feeds.values()
     present = {name for feed in feeds for name in feed.wiring}
     if isinstance(protocol, IsometricProtocol):
@@ -45,27 +53,37 @@ class Session:
     def __init__(
         self,
         opening: Opening,
-        sources: Sequence[Feed | ReplaySource],
+        sensing: Sensing,
         scorer: Scorer,
-        announce: Callable[[bytes], None],
+        publish: Callable[[str, bytes], None],
+        deliver: Callable[[], None],
     ) -> None:
         """Raises `InputError` if the assessment cannot start. Nothing happens until `begin`."""
-        self.opening = opening
-        self._sources, self._scorer, self._announce = sources, scorer, announce
+        self.opening, self.id = opening, opening.command.assessment
+        self._sensing, self._scorer, self._publish = sensing, scorer, publish
+        self._deliver = deliver
         self._trials: list[Measurement] = []
-        self._cue = Cue(0, "idle", side=opening.command.side)
+        self._cue = Cue(0, "idle", next(_assessment_numbers), opening.command.side)
         self._capture: Capture | None = None
+        self._unsaved: list[Callable[[], None]] = []
+        self._unannounced: list[bytes] = []
+        self._due: list[machine.Action] = []
+        self._began_s: float | None = None
+        self.feeds: list[Feed] = []
         command, protocol = opening.command, opening.protocol
-        if isinstance(sources[0], ReplaySource):
-            steps = sources[0].choose(command.subject, command.side, command.visit, protocol)
+        if sensing.replay:
+            steps = sensing.replay.choose(command.subject, command.side, command.visit, protocol)
             # A file would fail the same way again.
             self._state = machine.State(steps, max_repeats=0)
             return
-        taps = {}
-        for feed in (source for source in sources if isinstance(source, Feed)):
+        self.feeds = feeds_for(protocol, sensing)
+        for feed in self.feeds:
             if feed.problem:
                 raise InputError(f"source {feed.name} is not ready: {feed.problem}")
-            taps[feed.name] = Tap(feed.sensors, feed.clock, feed.calibration)
+            feed.check()
+            if feed.origin == "emulated":
+                opening.origin = "emulated"
+        taps = {feed.name: Tap(feed.sensors, feed.clock, feed.calibration) for feed in self.feeds}
         self._state = machine.State(machine.plan(protocol, command.attempts), protocol.max_repeats)
         if isinstance(protocol, IsometricProtocol):
             self._capture = EffortCapture(protocol, taps)
@@ -75,28 +93,27 @@ class Session:
             raise InputError("switch the robot's assistance off, and confirm with `assistance_off`")
 
     @property
-    def id(self) -> str:
-        return self.opening.command.assessment
-
-    @property
     def finished(self) -> bool:
-        return self._state.phase == "finished"
+        return self._state.phase == "finished" and not self.stalled
 
     @property
-    def lead(self) -> str | None:
-        return self._capture.lead if self._capture else None
+    def stalled(self) -> bool:
+        return bool(self._unsaved)
 
     @property
-    def cue(self) -> Cue:
-        return self._cue
+    def _waiting(self) -> bool:
+        return self.stalled or self._state.phase in ("paused", "finished")
 
     def progress(self) -> Progress:
-        return Progress(self.id, self._state.index + 1, len(self._state.steps))
+        paused = self._state.phase == "paused"
+        return Progress(self.id, self._state.index + 1, len(self._state.steps), paused)
 
     def live(self) -> Live:
         task, attempt = self._state.step
         return Live(
-            **msgspec.structs.asdict(self.progress()),
+            assessment=self.id,
+            step=self._state.index + 1,
+            steps=len(self._state.steps),
             phase=self._cue.phase,
             task=task.name,
             attempt=attempt,
@@ -108,28 +125,81 @@ class Session:
             task_index=self._cue.task_index,
         )
 
-    def begin(self) -> None:
-        self._cue = self._cue._replace(assessment=next(_assessment_numbers))
-        self._handle("begin")
+    def begin(self, earlier: Sequence[Measurement] | None = None) -> None:
+        """After a restart, `earlier` has the trials that were stored."""
+        self._began_s = time.monotonic() if earlier is None else None
+        self._trials = list(earlier or ())
+        if not self._trials:
+            return self._handle("begin")
+        self._state = machine.at_trial(self._state, self._trials)
+        return self._handle(self._judged(), afresh=True)
 
-    def stop(self) -> None:
-        self._handle("stop")
+    def control(self, order: str) -> None:
+        """One of the therapist's: stop, pause, resume, skip, unable or repeat."""
+        match order:
+            case "skip" | "unable":
+                verdict = SKIPPED if order == "skip" else UNABLE
+                take = self._capture and self._capture.abort(verdict)
+                self._record(take or Take(streams=[], origin=self.opening.origin, verdict=verdict))
+            case "repeat":
+                self._reject_last()
+            case "stop" | "pause" | "resume":
+                self._handle(order)
+
+    def check(self, order: str) -> None:
+        """Raises `InputError` if `control` could not do it."""
+        if self.stalled:
+            raise InputError("the node cannot write to its store, and is trying again")
+        if order == "repeat" and not self._trials:
+            raise InputError("there is no trial to repeat yet")
+        paused = self._state.phase == "paused"
+        if order in ("skip", "unable", "repeat") and paused:
+            raise InputError("this `assessment` is paused; resume it first")
+        if order == "resume" and not paused:
+            raise InputError("this `assessment` is not paused")
 
     def receive(self, arrived: Mapping[str, Samples | Played]) -> None:
         for source, data in arrived.items():
+            if self._waiting:
+                return
             if isinstance(data, Played):
                 if data.cue == self._cue.number:  # or else a stopped assessment asked for it
                     self._record(data.take)
             elif self._capture:
                 self._capture.add(source, data)
-        while self._capture and not self.finished and (captured := self._capture.poll()):
+        while self._capture and not self._waiting and (captured := self._capture.poll()):
             self._record(captured) if isinstance(captured, Take) else self._handle(captured)
+        if self._capture and self._capture.lead in arrived and not self._waiting:
+            self._publish("live", msgspec.json.encode(self.live()))
 
-    def source_lost(self, source: str, problem: str) -> None:
-        if self._capture and (take := self._capture.source_lost(source, problem)):
-            self._record(take)
+    def check_sources(self) -> None:
+        """Only the sources that cut a trial stop it. Without others, it lacks their features."""
+        for feed in self.feeds:
+            if self._capture and feed.problem and self._capture.needs(feed.name):
+                take = self._capture.abort(Verdict("fault", f"source_lost: {feed.problem}"))
+                if take and not self._waiting:
+                    self._record(take)
 
-    def show(self, phase: Phase, place_m: tuple[float, float] | None = None) -> None:
+    def proceed(self) -> None:
+        """Stores what is unsaved in one commit, and only then goes on."""
+        if self._unsaved:
+            try:
+                with self._scorer.store.transaction():
+                    for write in self._unsaved:
+                        write()
+            except sqlite3.Error:
+                self._due = ["restart" if action == "prepare" else action for action in self._due]
+                self._show("idle")
+                raise
+            self._unsaved.clear()
+        while self._unannounced:
+            self._publish("trial", self._unannounced.pop(0))
+        if self._state.phase == "finished":
+            self._deliver()
+        while self._due:
+            self._act(self._due.pop(0))
+
+    def _show(self, phase: Phase, place_m: tuple[float, float] | None = None) -> None:
         self._cue = self._cue._replace(
             number=next(_cue_numbers),
             phase=phase,
@@ -137,8 +207,23 @@ class Session:
             task_index=self.opening.protocol.cue_numbers().get(self._state.step.task.name, 0),
             place_m=place_m,
         )
-        for source in self._sources:
-            source.show(self._cue)
+        self._sensing.show(self._cue, self._capture.lead if self._capture else None)
+        self._publish("live", msgspec.json.encode(self.live()))
+
+    def _keep(self, number: int, recording: Recording) -> None:
+        stored = encode_recording(recording)
+        trial = self._scorer.measure(recording)
+        self._trials[number - 1 : number] = [trial]
+        if recording.take.origin == "emulated":
+            self.opening.origin = "emulated"
+        news = TrialNews(
+            self.id, number, recording.take.origin, self.opening.command.practice, trial
+        )
+        payload = msgspec.json.encode(news)
+        self._unsaved.append(
+            partial(self._scorer.store.put_trial, self.id, number, payload, stored)
+        )
+        self._unannounced.append(payload)
 
     def _record(self, take: Take) -> None:
         opening, (task, attempt) = self.opening, self._state.step
@@ -150,34 +235,46 @@ class Session:
             task=task.name,
             attempt=attempt,
         )
-        trial = self._scorer.measure(recording)
-        number = len(self._trials) + 1
-        news = TrialNews(self.id, number, take.origin, opening.command.practice, trial)
-        payload, store = msgspec.json.encode(news), self._scorer.store
-        with store.transaction():
-            store.add_trial(self.id, number, payload, encode_recording(recording))
-        before = self._trials[-1] if self._trials else None
-        self._trials.append(trial)
-        if take.origin == "emulated":
-            opening.origin = "emulated"
-        self._announce(payload)
-        self._handle(
-            machine.Measured(machine.is_spoiled(trial, before) or self._scorer.lacks(trial))
-        )
+        self._keep(len(self._trials) + 1, recording)
+        self._handle(self._judged())
 
-    def _handle(self, event: machine.Event) -> None:
+    def _judged(self) -> machine.Measured:
+        before, trial = [None, *self._trials][-2], self._trials[-1]
+        spoiled = machine.is_spoiled(trial, before) or self._scorer.lacks(trial)
+        return machine.Measured(spoiled and SKIPPED.problem not in trial.problems)
+
+    def _reject_last(self) -> None:
+        """The verdict goes into the recording, so that measuring it again agrees."""
+        number = len(self._trials)
+        recording = decode_recording(self._scorer.store.recording(self.id, number))
+        recording.take.verdict = REJECTED
+        self._keep(number, recording)
+        self._state = machine.at_trial(self._state, self._trials)
+        self._handle("again")
+
+    def _handle(self, event: machine.Event, afresh: bool = False) -> None:
         self._state, actions = machine.advance(self._state, event)
-        task = self._state.step.task
         for action in actions:
-            match action:
-                case "prepare" if self._capture:
-                    self.show("ready", self._capture.prepare(task, self._state.repeats > 0))
-                case "prepare":
-                    self._handle("ready")
-                case "cue":
-                    self.show("go", task.target_m)
-                    if self._capture:
-                        self._capture.cue(self._cue.number)
-                case machine.Finish(ending):
-                    self.show("idle")
-                    self._scorer.conclude(self.opening, self._trials, ending)
+            self._due.append("restart" if afresh and action == "prepare" else action)
+            if isinstance(action, machine.Finish):
+                took_s = self._began_s and time.monotonic() - self._began_s
+                arguments = self.opening, self._trials, action.ending, took_s
+                self._unsaved.append(partial(self._scorer.conclude, *arguments))
+        self.proceed()
+
+    def _act(self, action: machine.Action) -> None:
+        task, capture = self._state.step.task, self._capture
+        match action:
+            case "prepare" | "restart" if capture:
+                if action == "restart":
+                    capture.abort(REJECTED)
+                repeat = action == "restart" or self._state.repeats > 0
+                self._show("ready", capture.prepare(task, repeat))
+            case "prepare" | "restart":
+                self._handle("ready")
+            case "cue":
+                self._show("go", task.target_m)
+                if capture:
+                    capture.cue(self._cue.number)
+            case "rest" | machine.Finish():
+                self._show("idle")

@@ -10,7 +10,7 @@ from edge.calibrations import Calibration
 from edge.sensors import Sensor, SixAxis, calibration_id
 from edge.sources.clock import MAX_RATE_ERROR, ClockFit
 from edge.sources.homing import Homing
-from edge.sources.interface import Batch, Cue, Health
+from edge.sources.interface import Batch, Health
 from edge.sources.live import LiveSource
 from edge.sources.samples import EMULATED, OVERLOAD, Samples
 from edge.trial import Origin
@@ -74,8 +74,11 @@ class Feed:
             self.source.health, problem=self.problem, faults=faults, rate_hz=self._rate_hz
         )
 
-    def show(self, cue: Cue) -> None:
-        self.source.show(cue)
+    def bytes_per_s(self) -> float:
+        """Of its samples, as they are stored."""
+        recent = self.recent()
+        span_s = float(np.ptp(recent.time_s)) if len(recent) > 1 else 1.0
+        return sum(array.nbytes for array in msgspec.structs.astuple(recent)) / span_s
 
     def recent(self) -> Samples:
         return Samples.join(self._runs) if self._runs else Samples.none(self.source.driver.width())

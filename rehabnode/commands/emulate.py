@@ -83,10 +83,10 @@ def command(
     subjects: Sequence[Subject]
     if files:
         subjects = [RecordingsAtRobot(files, load_map(column_map) if column_map else None)]
+    elif rig == Rig.robot:
+        subjects = [PersonAtRobot(people)]
     else:
-        subjects = (
-            [PersonAtRobot(people)] if rig == Rig.robot else rigs.platform_parts(people, kinds)
-        )
+        subjects = rigs.platform_parts(people, kinds)
     devices = [kind(one, path) for kind, one, path in zip(kinds, subjects, link, strict=True)]
     rigs.schedule(devices[0], rig, fault or [])
     stopping = threading.Event()

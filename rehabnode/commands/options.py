@@ -44,6 +44,9 @@ _BROKER = typer.Option(
 )
 BrokerOption = Annotated[str, _BROKER]
 OptionalBroker = Annotated[str | None, _BROKER]
+Archive = Annotated[
+    Path, typer.Option(envvar="REHABNODE_ARCHIVE", help="The clinic's archive, an SQLite file.")
+]
 Node = Annotated[str, typer.Option(help="The node's name.")]
 
 

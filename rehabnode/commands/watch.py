@@ -10,6 +10,9 @@ def command(
     broker: options.BrokerOption,
     node: Annotated[str | None, typer.Option(help="One node's name; by default, all.")] = None,
     count: Annotated[int | None, typer.Option(min=1, help="Leave after so many results.")] = None,
+    session: Annotated[
+        str | None, typer.Option(help="A name under which the broker keeps results while away.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each result as a line.")] = False,
 ) -> None:
     """Print the nodes' states, trials and results as they come."""
@@ -21,7 +24,7 @@ def command(
     leaves = ["result"] if as_json else ["status", "trial", "result"]
     states: dict[str, str] = {}
     seen: set[str] = set()
-    with Client(options.broker_from(broker), name, leaves) as client:
+    with Client(options.broker_from(broker), name, leaves, session) as client:
         print("watching", file=sys.stderr, flush=True)
         for sender, leaf, payload in client.news():
             match payload:

@@ -18,6 +18,7 @@ import serial
 
 from edge.node.config import load_config
 from edge.node.sensing import Sensing
+from edge.sources.interface import Cue
 from edge.sources.live import PERIOD_S
 from edge.sources.samples import Samples
 from tests.support.listening import write_config
@@ -35,7 +36,7 @@ def _ours(config):
     sensing.acquisition.start()
     while any(feed.problem for feed in sensing.feeds.values()):
         sensing.accept(arrivals.get())
-    sensing.watch(next(iter(runs)))  # as during an assessment
+    sensing.show(Cue(1, "go"), next(iter(runs)))  # as during an assessment
     started_s, until_s = time.process_time(), time.monotonic() + SECONDS
     while time.monotonic() < until_s:
         for name, samples in sensing.accept(arrivals.get()).items():

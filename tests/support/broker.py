@@ -1,5 +1,6 @@
 """A real Mosquitto on loopback, and its own command-line clients."""
 
+import getpass
 import json
 import os
 import queue
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 SEARCH_PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/usr/local/sbin"])
 
@@ -41,9 +43,12 @@ class Mosquitto:
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n"
-            + settings
+            f"user {getpass.getuser()}\n{settings}"
         )
         self._subscribers = []
+
+    def configure(self, text):
+        self._config.write_text(f"{text}\nuser {getpass.getuser()}\n")
 
     def __enter__(self):
         self.start()
@@ -65,6 +70,10 @@ class Mosquitto:
 
     def stop(self):
         self._process.terminate()
+        self._process.wait()
+
+    def kill(self):
+        self._process.kill()
         self._process.wait()
 
     def publish(self, topic, payload, *options):
@@ -116,3 +125,49 @@ class Subscriber:
     def close(self):
         self._process.kill()
         self._process.wait()
+
+
+class Cable:
+    """Carries a client's connection to a broker, until it is cut."""
+
+    def __init__(self, broker):
+        self._port, self._ends, self.whole = broker.port, [], True
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        while self._server.fileno() >= 0:
+            with suppress(OSError):
+                self._ends.append(near := self._server.accept()[0])
+                try:
+                    self._ends.append(far := socket.create_connection(("127.0.0.1", self._port)))
+                except OSError:
+                    near.close()
+                    continue
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    def _carry(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                if self.whole:
+                    sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+        source.close()
+
+    def cut(self, seconds):
+        """Bytes vanish without a word, and then both ends are told."""
+        self.whole = False
+        time.sleep(seconds)
+        ends, self._ends = self._ends, []
+        for end in ends:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        self.whole = True
+
+    def close(self):
+        with suppress(OSError):
+            self._server.shutdown(socket.SHUT_RDWR)
+        self._server.close()

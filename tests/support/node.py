@@ -1,5 +1,7 @@
 """A real node and emulator in their own processes, commanded with Mosquitto's clients."""
 
+import os
+import resource
 import secrets
 import sqlite3
 import subprocess
@@ -62,9 +64,25 @@ def running(name, subject, link, speed=1, **settings):
             thread.join()
 
 
+def resident_mb(process):
+    """The most that it has had."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+@contextmanager
+def full_disk(process):
+    """Its writes fail past a file's first 64 kB. Unlike a real full disk, this needs no rights."""
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (2**16, resource.RLIM_INFINITY))
+    try:
+        yield
+    finally:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+
 class RunningNode:
     def __init__(self, folder, broker, sources, rig="robot", wait=True, **settings):
-        self._wait = wait
+        self._wait, self.environment = wait, {}
         self.broker, self.state_dir = broker, folder / "state"
         self.config, self.log = folder / "node.yaml", folder / "node.log"
         config = {
@@ -90,7 +108,7 @@ class RunningNode:
         self.heard.so_far("status")
         with self.log.open("a") as log:
             command = command_line("run", "--config", self.config)
-            self.process = subprocess.Popen(command, stderr=log)
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.environment)
         if wait:
             self.status = self.heard.next("status", self._ready)
 
@@ -105,8 +123,7 @@ class RunningNode:
             return [row[0] for row in db.execute(query)]
 
     def resident_mb(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+        return resident_mb(self.process)
 
     def cpu_s(self):
         """Of each thread, in the order of their starts."""

@@ -75,15 +75,64 @@ def test_a_command_runs_once_and_a_retained_one_never(node):
     assert stored(node, "SELECT count(*) FROM assessments") == 1
 
 
-def test_finished_trials_survive_a_kill(node):
-    assessment = node.begin()
+def interrupted(node):
+    assessment = node.begin(attempts=1)
     node.heard.next("trial", lambda news: news["number"] == 3)
     node.kill()
     node.heard.next("status", lambda status: status["state"] == "lost")
     node.start()
+    return assessment
+
+
+def test_after_a_kill_the_assessment_goes_on_once_the_subject_is_confirmed(node):
+    assessment = interrupted(node)
+    assert node.status["resumable"]["trials"] >= 3
+    resume = {"assessment": assessment, "subject": "s1", "assistance_off": True}
+    assert "`subject`" in node.command("resume", **resume | {"subject": "s2"})["error"]
+    assert "assistance" in node.command("resume", **resume | {"assistance_off": False})["error"]
+    assert node.command("resume", **resume)["ok"]
+    result = node.result(assessment)
+    assert (result["ending"], result["counts"]["attempted"]) == ("completed", 16)
+    assert len({trial["task"] for trial in result["trials"]}) == 16
+
+
+@pytest.mark.parametrize("then", ["wait", "stop", "start"])
+def test_what_is_not_resumed_gets_a_result_of_its_finished_trials(node, then):
+    if then == "wait":
+        node.config.write_text(node.config.read_text() + "resume_wait_s: 0.5\n")
+    assessment = interrupted(node)
+    if then != "wait":
+        node.begin() if then == "start" else node.command("stop", assessment=assessment)
     result = node.result(assessment)
     assert result["ending"] == "interrupted"
     assert result["counts"]["valid"] >= 3
+
+
+def test_the_therapist_pauses_skips_and_repeats(node, tmp_path):
+    assessment = node.begin(attempts=1)
+    node.heard.next("trial")
+
+    def order(name, **fields):
+        return node.command(name, assessment=assessment, **fields)
+
+    assert order("pause")["ok"]
+    node.heard.next("status", lambda status: status.get("progress", {}).get("paused"))
+    assert "paused" in order("skip")["error"]
+    for name, fields in (
+        ("resume", {"subject": "s1"}),
+        ("repeat", {}),
+        ("skip", {}),
+        ("unable", {}),
+    ):
+        assert order(name, **fields)["ok"]
+    result = node.result(assessment)
+    codes = [
+        problem.partition(":")[0] for trial in result["trials"] for problem in trial["problems"]
+    ]
+    assert codes == ["rejected", "skipped", "unable"]
+    assert (result["counts"]["repeated"], result["counts"]["unable"]) == (1, 1)
+    cli("recordings", node.state_dir, "--out", tmp_path / "out")
+    assert cli_json("analyse", tmp_path / "out/cohort.csv", status=1)["counts"] == result["counts"]
 
 
 def test_a_result_waits_out_the_brokers_absence_and_a_restart(node, broker):

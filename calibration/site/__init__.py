@@ -1,0 +1,1 @@
+"""A site's certificate authority, its broker's settings, and a bundle for each client."""

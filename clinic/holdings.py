@@ -1,0 +1,76 @@
+"""What the archive holds of each node's store, kept in memory so that a receipt costs no scan."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clinic.archive import Archive
+from edge.errors import InputError
+from edge.mqtt import ranges
+from edge.mqtt.messages import MAX_RANGES, Chunk, Receipt, Result
+
+
+class Origin(NamedTuple):
+    node: str
+    store: str
+
+
+@dataclass
+class _Held:
+    results: ranges.Ranges = field(default_factory=list)
+    whole: ranges.Ranges = field(default_factory=list)
+    partial: dict[int, list[int]] = field(default_factory=dict)
+
+    def add(self, sequence: int, trials: int, numbers: list[int]) -> None:
+        ranges.add(self.results, sequence)
+        if len(numbers) >= trials:
+            ranges.add(self.whole, sequence)
+            self.partial.pop(sequence, None)
+        elif numbers:
+            self.partial[sequence] = numbers
+
+
+class Holdings:
+    """Use it only within a transaction of the archive's, and `forget` if that fails."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive, self._version = archive, 0
+        self._held: dict[Origin, _Held] = {}
+
+    def forget(self) -> None:
+        self._held.clear()
+
+    def refresh(self) -> None:
+        """Another program may have changed the archive, even to an older backup."""
+        if (version := self._archive.outside_changes()) != self._version:
+            self._version = version
+            self.forget()
+
+    def _of(self, origin: Origin) -> _Held:
+        if origin not in self._held:
+            held = _Held()
+            for row in self._archive.holdings(*origin):
+                held.add(*row)
+            self._held[origin] = held
+        return self._held[origin]
+
+    def receipt(self, origin: Origin) -> Receipt:
+        held = self._of(origin)
+        partial = dict(sorted(held.partial.items())[:MAX_RANGES])
+        return Receipt(origin.store, held.results[:MAX_RANGES], held.whole[:MAX_RANGES], partial)
+
+    def add_result(self, result: Result, payload: bytes) -> None:
+        held = self._of(Origin(result.node, result.store))
+        if not ranges.holds(held.results, result.sequence):
+            self._archive.add_result(result, payload)
+            held.add(result.sequence, len(result.trials), [])
+        elif self._archive.assessment_at(result.node, result.id) not in (None, result.assessment):
+            raise InputError(
+                "another result has this `id`; was the node's card cloned or restored?"
+            )
+
+    def add_recording(self, node: str, chunk: Chunk, data: bytes) -> None:
+        held = self._of(Origin(node, chunk.store))
+        if not ranges.holds(held.whole, chunk.sequence):
+            id_ = f"{chunk.store}-{chunk.sequence}"
+            if counted := self._archive.add_recording(node, id_, chunk.number, data):
+                held.add(chunk.sequence, *counted)

@@ -1,0 +1,161 @@
+"""Starts, resumes and ends a node's assessments, one at a time."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+
+from edge.errors import InputError
+from edge.mqtt.messages import AssessmentCommand, Resumable, Resume, Start
+from edge.node import host
+from edge.node.config import NodeConfig
+from edge.node.results import Opening, Scorer
+from edge.node.sensing import Sensing
+from edge.node.session import Session
+from edge.node.space import Space, needed_mb
+from edge.protocols import Protocol
+from edge.trial import Measurement
+
+log = logging.getLogger("rehabnode")
+
+
+class Plan(NamedTuple):
+    """An accepted command: what is stored along with its id, and what is done after that."""
+
+    act: Callable[[], None] = lambda: None
+    write: Callable[[], None] = lambda: None
+
+
+class _Interrupted(NamedTuple):
+    opening: Opening
+    trials: list[Measurement]
+    until_s: float
+
+
+class Assessor:
+    def __init__(
+        self,
+        config: NodeConfig,
+        protocols: Mapping[str, Protocol],
+        sensing: Sensing,
+        scorer: Scorer,
+        publish: Callable[[str, bytes], None],
+        deliver: Callable[[], None],
+    ) -> None:
+        self._config, self._protocols, self._sensing = config, protocols, sensing
+        self._scorer, self._store, self._outlets = scorer, scorer.store, (publish, deliver)
+        self.space = Space(scorer.store, config.keep_free_mb)
+        self._session: Session | None = None
+        self._interrupted: list[_Interrupted] = []
+        for stored in self._store.unfinished():
+            opening = msgspec.json.decode(stored, type=Opening)
+            until_s = time.monotonic() + config.resume_wait_s
+            self._interrupted.append(_Interrupted(opening, scorer.stored_trials(opening), until_s))
+
+    @property
+    def session(self) -> Session | None:
+        if self._session and self._session.finished:
+            self._session = None
+            log.info("an assessment has ended")
+        return self._session
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.session or self._interrupted)
+
+    def resumable(self) -> Resumable | None:
+        for opening, trials, _ in self._interrupted[-1:]:
+            return Resumable(opening.command.assessment, opening.protocol.name, len(trials))
+        return None
+
+    def tick(self) -> None:
+        if self._interrupted and time.monotonic() >= self._interrupted[-1].until_s:
+            self._give_up()
+
+    def _give_up(self) -> None:
+        """What was not resumed gets a result of its finished trials."""
+        with self._store.transaction():
+            for opening, trials, _ in self._interrupted:
+                self._scorer.conclude(opening, trials, "interrupted")
+        self._interrupted.clear()
+        self._outlets[1]()
+
+    def carry_over(self) -> None:
+        """Into a new store, after the last was set aside."""
+        openings = [one.opening for one in [self.session, *self._interrupted] if one]
+        with self._store.transaction():
+            for opening in openings:
+                self._store.add_assessment(opening.command.assessment, msgspec.json.encode(opening))
+
+    def _session_for(self, opening: Opening) -> Session:
+        if self.session:
+            raise InputError(f"the node is busy with assessment {self.session.id}")
+        session = Session(opening, self._sensing, self._scorer, *self._outlets)
+        self.space.require(needed_mb(opening.protocol, session.progress().steps, session.feeds))
+        return session
+
+    def start(self, command: Start) -> Plan:
+        if not self.session and self._store.has_assessment(command.assessment):
+            raise InputError("this `assessment` id has been used before")
+        if command.protocol not in self._protocols:
+            raise InputError(f"unknown `protocol`; the node has {', '.join(self._protocols)}")
+        opening = Opening(
+            command=command,
+            node=self._config.node,
+            rig=self._config.rig,
+            protocol=self._protocols[command.protocol],
+            origin="replay" if self._sensing.replay else "device",
+            calibration=self._sensing.calibration_ids(),
+            started_utc=datetime.now(UTC),
+            clock_synchronised=host.clock_synchronised(),
+        )
+        session = self._session_for(opening)
+        if self._interrupted:
+            self._give_up()
+
+        def begin() -> None:
+            log.info("an assessment starts, with protocol %s", command.protocol)
+            self._session = session
+            session.begin()
+
+        stored = msgspec.json.encode(opening)
+        return Plan(begin, lambda: self._store.add_assessment(command.assessment, stored))
+
+    def control(self, order: str, command: AssessmentCommand) -> Plan:
+        session, resumable = self.session, self.resumable()
+        if session and session.id == command.assessment:
+            if isinstance(command, Resume):
+                _check_subject(session.opening, command)
+            session.check(order)
+            return Plan(lambda: session.control(order))
+        if resumable and resumable.assessment == command.assessment:
+            if isinstance(command, Resume):
+                return self._resume(command)
+            if order == "stop":
+                return Plan(self._give_up)
+        raise InputError("this `assessment` is not running")
+
+    def _resume(self, command: Resume) -> Plan:
+        opening, trials, _ = self._interrupted[-1]
+        _check_subject(opening, command)
+        if opening.rig != self._config.rig:
+            raise InputError("the node's `rig` has changed; stop this assessment")
+        # A robot that lost power may have come back assisting.
+        confirmed = msgspec.structs.replace(opening.command, assistance_off=command.assistance_off)
+        session = self._session_for(msgspec.structs.replace(opening, command=confirmed))
+
+        def resume() -> None:
+            log.info("an assessment is resumed, after %d trials", len(trials))
+            self._interrupted.pop()
+            self._session = session
+            session.begin(trials)
+
+        return Plan(resume)
+
+
+def _check_subject(opening: Opening, command: Resume) -> None:
+    if command.subject != opening.command.subject:
+        raise InputError("that is not this assessment's `subject`")
