@@ -3,19 +3,20 @@ PYTHON ?= python3
 VENV ?= .venv
 SECONDS ?= 600
 BIN := $(abspath $(VENV))/bin
+PROGRAMS := mosquitto mosquitto-clients libfaketime chromium
 NATIVE := edge/_native.abi3.so
 C_FILES := $(wildcard native/*.[ch] native/*/*.h tests/fuzz/*.c)
 
-.PHONY: demo test test-long test-system test-sanitize test-arm fuzz lint format bench mosquitto clean
+.PHONY: demo test test-long test-system test-sanitize test-arm test-vm fuzz lint format bench programs clean
 
 demo: $(VENV)/.demo $(NATIVE)
 	@$(BIN)/rehabnode demo
 
-test: $(VENV)/.dev $(NATIVE) mosquitto
+test: $(VENV)/.dev $(NATIVE) programs
 	$(BIN)/pytest -n 3 $(ARGS)
 
 # The same tests, with soaks and statistical checks at their full sizes.
-test-long: $(VENV)/.dev $(NATIVE) mosquitto
+test-long: $(VENV)/.dev $(NATIVE) programs
 	REHABNODE_LONG=1 $(BIN)/pytest --timeout=3600 $(ARGS)
 
 test-sanitize: $(VENV)/.dev
@@ -27,7 +28,10 @@ test-arm: $(VENV)/.dev $(NATIVE)
 fuzz: $(VENV)/.dev $(NATIVE)
 	tests/fuzz/run.sh $(BIN) $(SECONDS) $(ONLY)
 
-test-system: test-sanitize test-arm
+test-vm: $(VENV)/.dev $(NATIVE) programs
+	$(BIN)/pytest -x -rP --timeout=14400 tests/system/under_systemd.py $(ARGS)
+
+test-system: test-sanitize test-arm test-vm
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -52,11 +56,12 @@ $(VENV)/.demo $(VENV)/.dev: pyproject.toml
 $(NATIVE): $(C_FILES) native/build.py | $(VENV)/.demo
 	$(BIN)/python setup.py --quiet build_ext --inplace --force
 
-mosquitto:
+programs:
 	@PATH="$$PATH:/usr/sbin:/usr/local/sbin"; \
-	command -v mosquitto >/dev/null && command -v mosquitto_sub >/dev/null || \
-	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq mosquitto mosquitto-clients; } || \
-	{ echo "The tests need Mosquitto: sudo apt install mosquitto mosquitto-clients"; exit 1; }
+	command -v mosquitto >/dev/null && command -v mosquitto_sub >/dev/null && \
+	command -v chromium >/dev/null && ls /usr/lib/*/faketime >/dev/null 2>&1 || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq $(PROGRAMS); } || \
+	{ echo "The tests need: sudo apt install $(PROGRAMS)"; exit 1; }
 
 clean:
 	rm -rf build dist *.egg-info $(NATIVE)

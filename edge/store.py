@@ -9,11 +9,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import edge
 from edge import database
 from edge.errors import InputError
 from edge.files.disk import sync_folder
 
-VERSION = 1
+VERSION = edge.WRITES["store"]
 FILE_NAME = "node.sqlite"
 KEPT_COMMANDS = 10_000
 _SET_ASIDE = "damaged-"

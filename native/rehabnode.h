@@ -333,6 +333,7 @@ struct rn_stream {
     size_t other_channels; /* of an intact frame that did not fit */
     size_t other_version;  /* of an intact frame that is not understood */
     uint32_t status;       /* the device's own word, in the latest sample */
+    char firmware[33];     /* the version that a bridge reports */
     bool restarted;        /* set it to say that the next frame's stamps do not follow on */
 
     bool started;

@@ -25,6 +25,8 @@ COMMANDS = (
     "watch",
     "record",
     "provision",
+    "release",
+    "update",
     "recordings",
 )
 _EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
@@ -37,6 +39,7 @@ _EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
         "threadpoolctl",
         "tqdm",
         "cryptography",
+        "packaging",
     ),
     "calibration",
 )

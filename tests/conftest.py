@@ -6,7 +6,9 @@ import pytest
 from edge.kernels.binding import use_kernels
 from tests.support.broker import Mosquitto
 
-pytest.register_assert_rewrite("tests.support.node", "tests.support.delivery", "tests.support.cli")
+pytest.register_assert_rewrite(
+    "tests.support.node", "tests.support.delivery", "tests.support.updates", "tests.support.cli"
+)
 
 
 @pytest.fixture(scope="session")
@@ -76,3 +78,14 @@ def replay(clock_cohort):
     """The `sources` of a node whose assessments, of any subject, are three quick reaches."""
     files = sorted((clock_cohort.parent / "C001").iterdir())[:3]
     return [{"type": "replay", "files": list(map(str, files))}]
+
+
+@pytest.fixture
+def publisher(tmp_path):
+    """A repository whose first release is this tree, as version 1."""
+    from tests.support.updates import Publisher
+
+    (tmp_path / "publisher").mkdir()
+    publisher = Publisher(tmp_path / "publisher")
+    publisher.first = publisher.software("1")
+    return publisher

@@ -11,10 +11,10 @@ from edge.errors import InputError, naming
 from edge.mqtt.link import Connected, Disconnected, Link, LinkEvent
 from edge.mqtt.messages import Finding, topic
 from edge.node.acquisition import Arrival
-from edge.node.config import load_config
 from edge.node.results import load_model
 from edge.node.sensing import Sensing
 from edge.store import is_in_use
+from edge.update.installed import load_running_config
 
 LISTEN_S = 4.0
 
@@ -22,7 +22,7 @@ LISTEN_S = 4.0
 def examine_alone(path: Path) -> list[Finding]:
     events: queue.SimpleQueue[LinkEvent | Arrival] = queue.SimpleQueue()
     try:
-        config = load_config(path)
+        config = load_running_config(path)
         with naming(path):
             model = load_model(config, config.load_protocols())
             sensing = Sensing(config, events.put)

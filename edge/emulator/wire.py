@@ -51,3 +51,8 @@ def read_prompts(data: bytes) -> tuple[list[Prompt], bytes]:
         prompts.append(Prompt(number, assessment, phase, task, bool(flags & 2), place_m))
         data = data[_CUE.size :]
     return prompts, data
+
+
+def hello_frame(firmware: bytes) -> bytes:
+    body = struct.pack("<BBH", 1, 3, len(firmware)) + firmware
+    return SYNC + body + zlib.crc32(body).to_bytes(4, "little")

@@ -30,11 +30,13 @@ def decode(data: bytes) -> str:
         raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
-def write_durably(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_durably(path: Path, data: bytes, mode: int | None = None) -> None:
+    """`mode` overrides the umask."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.unlink(missing_ok=True)
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with draft.open("wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -52,8 +54,8 @@ def sync_folder(path: Path) -> None:
         os.close(folder)
 
 
-def seal_with_crc(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "little") + data
+def seal_with_crc(data: bytes, head: bytes = b"") -> bytes:
+    return head + zlib.crc32(data).to_bytes(4, "little") + data
 
 
 def unseal(data: bytes | memoryview) -> memoryview:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+import edge
 from edge.errors import InputError
 from edge.files.disk import seal_with_crc, unseal
 from edge.protocols import Protocol
@@ -16,7 +17,7 @@ from edge.sources.samples import ASSISTED, OVERLOAD, Samples
 from edge.trial import AXES, Origin, Side, Signal, Trial, Verdict
 
 MAGIC = b"RNREC"
-VERSION = 2
+VERSION = edge.WRITES["recording"]
 SUFFIX = ".rnrec"
 _DTYPES = ("<f8", "<i8", "<i4", "<u2")
 
@@ -95,7 +96,7 @@ class Recording(msgspec.Struct, kw_only=True):
 
 
 def _pack_array(array: np.ndarray) -> Any:
-    return array.dtype.str, array.shape, array.tobytes()
+    return array.dtype.str, array.shape, np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def _unpack_array(_: type, packed: Any) -> np.ndarray:
@@ -107,7 +108,7 @@ def _unpack_array(_: type, packed: Any) -> np.ndarray:
 
 def encode_recording(recording: Recording) -> bytes:
     body = msgspec.msgpack.encode(recording, enc_hook=_pack_array)
-    return MAGIC + bytes([VERSION]) + seal_with_crc(body)
+    return seal_with_crc(body, MAGIC + bytes([VERSION]))
 
 
 def check_recording(data: bytes) -> memoryview:
@@ -119,8 +120,8 @@ def check_recording(data: bytes) -> memoryview:
 
 def decode_recording(data: bytes) -> Recording:
     body = check_recording(data)
-    if not 1 <= (version := data[len(MAGIC)]) <= VERSION:
-        raise InputError(f"the recording has format {version}; this release reads up to {VERSION}")
+    if not 1 <= (version := data[len(MAGIC)]) <= (newest := edge.READS["recording"]):
+        raise InputError(f"the recording has format {version}; this release reads up to {newest}")
     try:
         return msgspec.msgpack.decode(body, type=Recording, dec_hook=_unpack_array)
     except (msgspec.DecodeError, RecursionError) as error:

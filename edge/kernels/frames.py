@@ -69,6 +69,9 @@ class FrameStream:
         self.state.held = 0
         self.state.restarted |= restarted
 
+    def firmware(self) -> str | None:
+        return ffi.string(self.state.firmware).decode(errors="replace") or None
+
     def take(self) -> Decoded | None:
         state = self.state
         rows = self._rows[: state.samples].copy()

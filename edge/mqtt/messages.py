@@ -56,6 +56,10 @@ class Resume(AssessmentCommand, kw_only=True):
     assistance_off: bool = False
 
 
+class Update(Command, kw_only=True):
+    release: Annotated[int, msgspec.Meta(ge=1, le=2**53)] | None = None
+
+
 COMMANDS: dict[str, type[Command]] = {
     "start": Start,
     "stop": AssessmentCommand,
@@ -69,6 +73,7 @@ COMMANDS: dict[str, type[Command]] = {
     "read": SensorCommand,
     "tare": SensorCommand,
     "home": Command,
+    "update": Update,
 }
 
 
@@ -121,6 +126,18 @@ class Resumable(msgspec.Struct):
     trials: int
 
 
+class UpdateStatus(msgspec.Struct):
+    """Of the last update. It outlasts restarts."""
+
+    state: Literal[
+        "idle", "fetching", "refused", "up_to_date", "staged", "trial", "committed", "rolled_back"
+    ]
+    running: dict[str, int]  # each slot's release
+    request: str | None = None  # the id of the command that asked for it
+    releases: list[int] = []
+    reason: str | None = None
+
+
 class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The will and the last status of a clean stop hold only `node` and `state`."""
 
@@ -133,6 +150,7 @@ class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
     sources: dict[str, Health] | None = None
     problems: list[str] | None = None
     resumable: Resumable | None = None
+    update: UpdateStatus | None = None
     store: StoreId | None = None
     backlog: int | None = None  # results that the broker has not taken
     unarchived: int | None = None  # results that the recorder does not hold whole

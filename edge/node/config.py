@@ -12,8 +12,21 @@ from edge.mqtt.link import Broker
 from edge.protocols import Protocol, built_in_names, load_protocol
 from edge.sources.driver import Driver
 from edge.sources.drivers import AnyDriver
+from edge.sources.drivers.bridge import Bridge
 from edge.sources.replay import ReplayConfig
 from edge.trial import FILES_RIG, Name
+
+
+class Firmware(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    source: Name = "bridge"
+    flash: Annotated[list[str], msgspec.Meta(min_length=1)]  # a command, with `{image}` in it
+    image: Path  # what the bridge held when the node was installed, to fall back on
+
+
+class UpdateSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
+    probation_s: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 30
+    firmware: Firmware | None = None
 
 
 class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -26,6 +39,7 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     calibration: Path | None = None
     keep_free_mb: Annotated[int, msgspec.Meta(ge=1)] = 100
     resume_wait_s: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 900
+    updates: UpdateSettings = msgspec.field(default_factory=UpdateSettings)
     protocols: list[Path] = []  # besides the built-in ones
 
     def __post_init__(self) -> None:
@@ -36,6 +50,11 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         if self.rig == FILES_RIG and len(self.sources) > 1:
             raise ValueError("a replay source must be the only one of `sources`")
         devices = [source for source in self.sources if isinstance(source, Driver)]
+        if firmware := self.updates.firmware:
+            if firmware.source not in (s.name for s in devices if isinstance(s, Bridge)):
+                raise ValueError("`updates.firmware.source` must name a bridge")
+            if not any("{image}" in word for word in firmware.flash):
+                raise ValueError("`updates.firmware.flash` must have {image} in it")
         for what, names in {
             "`name`": [device.name for device in devices],
             "`port`": [device.place() for device in devices],

@@ -9,11 +9,20 @@ import msgspec
 
 from edge.errors import InputError
 from edge.mqtt.link import Message
-from edge.mqtt.messages import AssessmentCommand, Command, Finding, Reply, SensorCommand, Start
+from edge.mqtt.messages import (
+    AssessmentCommand,
+    Command,
+    Finding,
+    Reply,
+    SensorCommand,
+    Start,
+    Update,
+)
 from edge.node.assessor import Assessor, Plan
 from edge.node.commands import command_id, parse_command
 from edge.node.sensing import Sensing
 from edge.store import Store
+from edge.update.trial import Updates
 
 # Of the commands that cost a commit or a check. Those for the running assessment always pass.
 COMMANDS_PER_S, BURST = 20, 100
@@ -27,9 +36,10 @@ class Desk:
         sensing: Sensing,
         examine: Callable[[], list[Finding]],
         publish: Callable[[str, bytes], None],
+        updates: Updates | None,
     ) -> None:
         self._store, self._assessor, self._sensing = store, assessor, sensing
-        self._examine, self._publish = examine, publish
+        self._examine, self._publish, self._updates = examine, publish, updates
         self._allowance, self._allowed_s = float(BURST), time.monotonic()
 
     def answer(self, message: Message) -> None:
@@ -75,7 +85,14 @@ class Desk:
     def _plan(self, name: str, command: Command, reply: Reply) -> Plan | None:
         """None for a command that changes nothing, and so works with a failing store too."""
         match name, command:
+            case _, Update():
+                if self._updates is None:
+                    raise InputError("this node was not installed by systemd/install.sh")
+                self._updates.request(command)
+                return Plan()
             case _, Start():
+                if self._updates:
+                    self._updates.refuse_start()
                 return self._assessor.start(command)
             case "resend", AssessmentCommand():
                 if (result := self._store.result_of(command.assessment)) is None:

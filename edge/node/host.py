@@ -24,3 +24,11 @@ def temperature_c() -> float | None:
 def is_writable(folder: Path) -> bool:
     """False too where a failing card has been remounted read-only."""
     return os.access(folder, os.W_OK)
+
+
+def keep_memory_flat() -> None:
+    """glibc would come to take a trial's large arrays from its heap, and never give that back."""
+    mmap_threshold, arena_max = -3, -8
+    libc = ctypes.CDLL(None)
+    libc.mallopt(mmap_threshold, 2**18)
+    libc.mallopt(arena_max, 1)

@@ -23,6 +23,8 @@ from edge.node.results import Scorer, load_model
 from edge.node.sensing import Sensing
 from edge.node.watchdog import Watchdog
 from edge.store import Store
+from edge.update.state import Folder, Releases
+from edge.update.trial import Updates
 
 log = logging.getLogger("rehabnode")
 
@@ -37,8 +39,8 @@ MAX_QUEUED_BYTES = 2**22
 
 
 class Node:
-    def __init__(self, config: NodeConfig) -> None:
-        self._config = config
+    def __init__(self, config: NodeConfig, launched: tuple[Folder, Releases] | None = None) -> None:
+        self._config, self._watchdog = config, Watchdog()
         self._protocols = config.load_protocols()
         self._events: queue.SimpleQueue[LinkEvent | Arrival] = queue.SimpleQueue()
         self._sensing = Sensing(config, self._events.put)
@@ -52,11 +54,15 @@ class Node:
         )
         store = self._store = Store(config.state_dir)
         self._scorer = Scorer(store, *load_model(config, self._protocols))
+        updates = self._updates = Updates(config, *launched) if launched else None
+        if updates:
+            updates.before_start(self._watchdog, self._scorer.model_problem)
         self._outbox = Outbox(store, self._link, self._topic("result"))
         self._backfill = Backfill(store, self._link, config.node)
         self._assessor = self._new_assessor()
-        self._desk = Desk(store, self._assessor, self._sensing, self._examine, self._publish)
-        self.watchdog = Watchdog()
+        self._desk = Desk(
+            store, self._assessor, self._sensing, self._examine, self._publish, updates
+        )
         self._connected = self._stopping = False
         self._store_problem: str | None = None
         self._link_problem: str | None = None
@@ -112,9 +118,12 @@ class Node:
         while not self._stopping:
             try:
                 if time.monotonic() >= tick_at_s:
-                    tick_at_s = time.monotonic() + TICK_S
-                    self._tick()
-                self._handle(self._events.get(timeout=TICK_S))
+                    try:
+                        self._tick()
+                    finally:
+                        tick_at_s = time.monotonic() + TICK_S
+                else:
+                    self._handle(self._events.get(timeout=TICK_S))
             except queue.Empty:
                 continue
             except sqlite3.Error as error:
@@ -179,7 +188,7 @@ class Node:
         if not (acquisition.is_alive() and self._link.is_alive()):
             raise RuntimeError("the acquisition thread or the network thread has died")
         if now_s - acquisition.read_s < MAX_ACQUISITION_STALL_S:
-            self.watchdog.feed()
+            self._watchdog.feed()
         heartbeat = now_s >= self._heartbeat_at_s
         if heartbeat:
             self._heartbeat_at_s = now_s + HEARTBEAT_S
@@ -191,6 +200,9 @@ class Node:
                 self._write()
         finally:
             self._report_status(heartbeat)
+        if self._updates and self._updates.must_restart(self._assessor.busy, self._sensing):
+            self._report_status(even_if_same=False)
+            self._stopping = True
 
     def _write(self) -> None:
         """All that the store may have refused before."""
@@ -210,11 +222,13 @@ class Node:
     def _report_status(self, even_if_same: bool) -> None:
         session, delivery = self._assessor.session, (self._outbox.problem, self._backfill.problem)
         others = filter(None, (self._scorer.model_problem, self._store_problem, *delivery))
-        problems = [*self._sensing.problems(), *others, *self._slow_problems]
+        flashing = filter(None, [self._updates.problem if self._updates else None])
+        problems = [*self._sensing.problems(), *others, *flashing, *self._slow_problems]
         news = {
             "problems": problems,
             "progress": session.progress() if session else None,
             "resumable": self._assessor.resumable(),
+            "update": self._updates and self._updates.status(),
             "backlog": self._store.backlog(),
             "unarchived": self._backfill.unarchived(),
         }

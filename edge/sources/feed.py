@@ -71,7 +71,11 @@ class Feed:
     def health(self) -> Health:
         faults = [] if self.source.health.problem else self._faults
         return msgspec.structs.replace(
-            self.source.health, problem=self.problem, faults=faults, rate_hz=self._rate_hz
+            self.source.health,
+            problem=self.problem,
+            faults=faults,
+            firmware=self.source.stream.firmware(),
+            rate_hz=self._rate_hz,
         )
 
     def bytes_per_s(self) -> float:

@@ -50,6 +50,7 @@ class Health(msgspec.Struct):
     rate_hz: float | None = None
     interruptions: int = 0
     last_interruption: str | None = None
+    firmware: str | None = None
 
 
 class Source(typing.Protocol):

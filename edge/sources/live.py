@@ -48,8 +48,8 @@ class LiveSource:
         self.health = Health("starting: no samples yet")
         self.period_s = MIN_PERIOD_S
         self.watched = False  # a trial is cut by this source, so each read is handed on at once
-        self._stream = driver.new_stream()
-        self._state = self._stream.state
+        self.stream = driver.new_stream()
+        self._state = self.stream.state
         self._state.flags = EMULATED * driver.emulated
         self._line: Line | None = None
         self._opening: Future[tuple[Line, Scale]] | None = None
@@ -74,7 +74,7 @@ class LiveSource:
             if self._line is None:
                 self._connect(monotonic_s)
                 return None
-            fill = self._line.drain(self._stream)
+            fill = self._line.drain(self.stream)
             if fill > 0.5:
                 self.period_s = max(self.period_s / 2, MIN_PERIOD_S)
             elif fill < 0.2 and self.period_s < PERIOD_S and not self._fast:
@@ -83,13 +83,13 @@ class LiveSource:
                 self._send_cue(self._line, monotonic_s)
             if monotonic_s < self._batch_at_s and not self.watched:
                 return None
-            if decoded := self._stream.take():
+            if decoded := self.stream.take():
                 return self._batch(decoded, monotonic_s)
             if monotonic_s - self._heard_s > SILENCE_S:
                 self._on_silence()
         except (OSError, DeviceFault, ValueError, OverflowError) as error:
             self.close()
-            if stale := self._stream.take():  # later they would pass for news
+            if stale := self.stream.take():  # later they would pass for news
                 self._state.lost += len(stale.rows)
             self._state.broken = True
             self._reopen_at_s, self.period_s = monotonic_s + REOPEN_S, PERIOD_S
@@ -115,11 +115,11 @@ class LiveSource:
                 raise DeviceFault("wrong_device: its scale has changed; restart the node")
             self._scale, self._heard_s, self._resend_at_s = scale, monotonic_s, 0.0
             self.period_s = MIN_PERIOD_S
-            self._stream.interrupt(restarted=self.driver.must_be_started)
+            self.stream.interrupt(restarted=self.driver.must_be_started)
 
     def _open(self, opening: Future[tuple[Line, Scale]]) -> None:
         try:
-            opening.set_result(self.driver.connect(self._stream))
+            opening.set_result(self.driver.connect(self.stream))
         except Exception as error:  # noqa: BLE001 - raised again in the acquisition thread
             opening.set_exception(error)
 

@@ -21,7 +21,8 @@ static uint32_t crc32_of(const uint8_t *bytes, size_t n)
 
 static int bridge_frame(struct rn_stream *stream, const uint8_t *at, size_t n, struct frame *frame)
 {
-    enum { HEADER = 6, CRC = 4, MAX_PAYLOAD = 1024, STAMPS = 10, VERSION = 1, TYPE_SAMPLE = 1 };
+    enum { HEADER = 6, CRC = 4, MAX_PAYLOAD = 1024, STAMPS = 10 };
+    enum { VERSION = 1, TYPE_SAMPLE = 1, TYPE_HELLO = 3 };
     if (n < HEADER)
         return NEED_MORE;
     size_t payload = le16(at + 4), length = HEADER + payload + CRC;
@@ -33,7 +34,10 @@ static int bridge_frame(struct rn_stream *stream, const uint8_t *at, size_t n, s
         return NO_FRAME;
     if (at[2] != VERSION)
         stream->other_version = at[2];
-    else if (at[3] != TYPE_SAMPLE || payload < STAMPS)
+    else if (at[3] == TYPE_HELLO && payload < sizeof stream->firmware) {
+        memcpy(stream->firmware, at + HEADER, payload);
+        stream->firmware[payload] = '\0';
+    } else if (at[3] != TYPE_SAMPLE || payload < STAMPS)
         return (int)length;
     else if (payload != STAMPS + 4 * stream->channels)
         stream->other_channels = (payload - STAMPS) / 4;

@@ -11,14 +11,22 @@ def command(config: Annotated[Path, typer.Option(help="The node's node.yaml.")])
     """Run the node, until it is sent SIGTERM or SIGINT."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would only take memory
     os.umask(0o077)
-    from edge.errors import naming
-    from edge.node.config import load_config
+    from edge.errors import InputError, naming
+    from edge.node import host
     from edge.node.loop import Node
+    from edge.update.installed import launched, load_running_config
 
     logging.basicConfig(level=logging.INFO, format="%(levelname)s: %(message)s")
-    settings = load_config(config)
-    with naming(config):
-        node = Node(settings)
+    host.keep_memory_flat()
+    running = launched()
+    try:
+        settings = load_running_config(config)
+        with naming(config):
+            node = Node(settings, running)
+    except InputError as error:
+        if running and running[0].read().trial:
+            running[0].post("failure", str(error).removeprefix(f"{config}: ")[:300])
+        raise
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: node.stop())
     node.run()

@@ -36,6 +36,8 @@ def free_port():
 
 
 class Mosquitto:
+    greets = True  # whether its clients may use the topic that shows a subscription to stand
+
     def __init__(self, folder, settings=""):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
@@ -90,8 +92,11 @@ class Mosquitto:
 class Subscriber:
     """`mosquitto_sub`, with a queue for each last level of a topic."""
 
+    timeout_s = 60
+
     def __init__(self, broker, topic):
-        broker.publish("test/subscribed", {}, "-r")
+        if broker.greets:
+            broker.publish("test/subscribed", {}, "-r")
         topics = ["-t", topic, "-t", "test/subscribed"]
         self._process = subprocess.Popen(
             [program("mosquitto_sub"), *broker.client_options, "-q", "1", "-F", "%t %x", *topics],
@@ -100,7 +105,8 @@ class Subscriber:
         )
         self._queues = {}
         threading.Thread(target=self._read, daemon=True).start()
-        self.next("subscribed")
+        if broker.greets:
+            self.next("subscribed")
 
     def _queue(self, leaf):
         return self._queues.setdefault(leaf, queue.SimpleQueue())
@@ -111,8 +117,8 @@ class Subscriber:
                 topic, _, payload = line.rstrip("\n").partition(" ")
                 self._queue(topic.rpartition("/")[2]).put(bytes.fromhex(payload))
 
-    def next(self, leaf, where=lambda _: True, timeout_s=60):
-        deadline_s = time.monotonic() + timeout_s
+    def next(self, leaf, where=lambda _: True, timeout_s=None):
+        deadline_s = time.monotonic() + (timeout_s or self.timeout_s)
         while True:
             payload = self._queue(leaf).get(timeout=max(deadline_s - time.monotonic(), 0))
             if where(message := json.loads(payload)):

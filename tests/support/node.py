@@ -81,6 +81,8 @@ def full_disk(process):
 
 
 class RunningNode:
+    command_line = staticmethod(command_line)
+
     def __init__(self, folder, broker, sources, rig="robot", wait=True, **settings):
         self._wait, self.environment = wait, {}
         self.broker, self.state_dir = broker, folder / "state"
@@ -104,11 +106,14 @@ class RunningNode:
         self.process.wait()
         assert "Traceback" not in self.log.read_text()
 
+    def spawn(self):
+        with self.log.open("a") as log:
+            command = self.command_line("run", "--config", self.config)
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.environment)
+
     def start(self, wait=True):
         self.heard.so_far("status")
-        with self.log.open("a") as log:
-            command = command_line("run", "--config", self.config)
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.environment)
+        self.spawn()
         if wait:
             self.status = self.heard.next("status", self._ready)
 

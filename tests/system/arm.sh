@@ -39,3 +39,20 @@ emulated() {
 }
 emulated -m tests.system.catalogue_across_cpus compare "$arm/x86.json"
 emulated -m pytest -q --timeout=1800 -k 'not portable' tests/native
+
+# The bundle for a Pi, installed with no network by the launcher, as on a node.
+cd "$OLDPWD"
+site=$arm/update
+rm -rf "$site"
+mkdir -p "$site/node"
+where="--repo $site/repo --keys $site/keys"
+CFLAGS="-I$arm/root/usr/include/python3.11 -idirafter $arm/root/usr/include" \
+    "$1/rehabnode" release build --arch aarch64 --python 3.11 --out "$site/bundle.zip"
+"$1/rehabnode" release init $where >/dev/null
+"$1/rehabnode" release add software "$site/bundle.zip" $where
+offline() {
+    unshare --net --map-root-user env -u OPENBLAS_CORETYPE PYTHONPATH="$path" \
+        qemu-aarch64 -cpu cortex-a72 -L "$arm/root" "$arm/root/usr/bin/python3.11" -S -P "$@"
+}
+path=$arm/copy offline systemd/launcher.py "$site/node" install "$site/repo"
+path=$(echo "$site"/node/releases/*/site) offline -m rehabnode update --self-test

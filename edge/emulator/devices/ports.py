@@ -74,6 +74,7 @@ class Bridge(_Streaming):
 
     def __init__(self, subject: Subject, link: Path) -> None:
         super().__init__(subject, link)
+        self._flash = link.with_name(f"{link.name}.flash")  # holds the version that it reports
         self._unread = b""
         self._shown: wire.Prompt | None = None
 
@@ -91,7 +92,10 @@ class Bridge(_Streaming):
         shown = self._shown.number % 256 if self._shown else 0
         flags = taken.flags | wire.EMULATED | wire.FAULT * ("status" in self.active) | shown << 8
         counts = taken.values[:, 1:] if "variant" in self.active else taken.values
-        return wire.sample_frames(taken.numbers, self.rate_hz, flags, counts)
+        frames = wire.sample_frames(taken.numbers, self.rate_hz, flags, counts)
+        if (taken.numbers % round(self.rate_hz) == 0).any() and self._flash.exists():
+            frames.append(wire.hello_frame(self._flash.read_bytes()[:32].strip()))
+        return frames
 
 
 class UdpBridge(Bridge):

@@ -1,0 +1,1 @@
+"""Builds releases, and signs them into a TUF repository."""
