@@ -53,6 +53,12 @@ def _write_trial(path: Path, columns: dict[str, Floats]) -> None:
     path.write_text(",".join(columns) + "\n" + rows)
 
 
+def simulated_fma(person: Person, visit: int) -> int:
+    """As a rater would score them that day."""
+    fma = 66 - 56 * person.present_severity + person.chance(10**6 + visit).normal(0, 2)
+    return min(max(round(fma), 0), 66) if person.severity else 66
+
+
 def _people(controls: int, patients: int, seed: int) -> Iterator[tuple[str, Person]]:
     rng = np.random.default_rng(seed)
     for number in range(1, controls + 1):
@@ -101,7 +107,6 @@ def simulate_cohort(
         group = "stroke" if person.severity else "control"
         for visit, day in enumerate(days if person.severity else days[:1], 1):
             today = replace(person, day=day)
-            fma = 66 - 56 * today.present_severity + today.chance(10**6 + visit).normal(0, 2)
             known = {
                 "subject": subject,
                 "group": group,
@@ -111,7 +116,7 @@ def simulate_cohort(
                 "synthetic": "yes",
             }
             if not fitted:
-                known["clinical_fma"] = min(max(round(fma), 0), 66) if person.severity else 66
+                known["clinical_fma"] = simulated_fma(today, visit)
             folder = out / (subject if visit == 1 else f"{subject}-{visit}")
             with naming(out):
                 written = _write_visit(

@@ -10,7 +10,8 @@ from typing import Any
 
 from edge import database
 from edge.errors import InputError
-from edge.mqtt.messages import Result
+from edge.mqtt.messages import Result, erasure_mark
+from edge.scoring.model import Model, sealed_id
 
 VERSION = 1
 MAX_SET_ASIDE = 1000
@@ -49,6 +50,40 @@ CREATE TABLE IF NOT EXISTS set_aside (
     reason TEXT NOT NULL,
     received_utc TEXT NOT NULL,
     payload BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS models (id TEXT PRIMARY KEY, model BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS rescorings (
+    key INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL REFERENCES results,
+    side TEXT NOT NULL,
+    model TEXT,
+    made_utc TEXT NOT NULL,
+    report BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS rescorings_by_result ON rescorings (result);
+CREATE TABLE IF NOT EXISTS subjects (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    code TEXT NOT NULL UNIQUE,
+    details BLOB NOT NULL DEFAULT '{}');
+CREATE TABLE IF NOT EXISTS scores (
+    subject INTEGER NOT NULL REFERENCES subjects,
+    date TEXT NOT NULL,
+    scale TEXT NOT NULL,
+    value REAL NOT NULL,
+    PRIMARY KEY (subject, date, scale));
+CREATE TABLE IF NOT EXISTS corrections (
+    result INTEGER NOT NULL REFERENCES results,
+    made_utc TEXT NOT NULL,
+    author TEXT NOT NULL,
+    field TEXT NOT NULL,
+    old TEXT NOT NULL,
+    new TEXT NOT NULL,
+    reason TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS erased_subjects (mark TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS erased_results (
+    node TEXT NOT NULL,
+    store TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    PRIMARY KEY (node, store, sequence));
+CREATE TABLE IF NOT EXISTS nodes (node TEXT PRIMARY KEY, erasures INTEGER NOT NULL);
 INSERT INTO archive SELECT lower(hex(randomblob(8))) WHERE NOT EXISTS (SELECT * FROM archive)
 """
 
@@ -80,6 +115,9 @@ class Archive:
         row = self.db.execute(query, values).fetchone()
         return row[0] if row else None
 
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.db.execute(query, values)]
+
     def outside_changes(self) -> int:
         """Differs from the last time if another connection has written since."""
         return int(self.one("PRAGMA data_version"))
@@ -91,12 +129,40 @@ class Archive:
                    FROM results WHERE node = ? AND store = ? ORDER BY sequence"""
         for sequence, trials, numbers in self.db.execute(query, (node, store)):
             yield sequence, trials, [*map(int, (numbers or "").split())]
+        for sequence in self.erased_results(node, store):
+            yield sequence, 0, []  # they count as held, so that no backfill brings them back
+
+    def erased_results(self, node: str, store: str) -> list[int]:
+        query = "SELECT sequence FROM erased_results WHERE node = ? AND store = ?"
+        return self.column(query, node, store)
+
+    def is_erased(self, subject: str) -> bool:
+        return bool(self.one("SELECT 1 FROM erased_subjects WHERE mark = ?", erasure_mark(subject)))
+
+    def note_erasures(self, node: str, count: int) -> None:
+        if self.one("SELECT erasures FROM nodes WHERE node = ?", node) != count:
+            self.db.execute("INSERT OR REPLACE INTO nodes VALUES (?, ?)", (node, count))
+
+    def add_model(self, data: bytes) -> None:
+        self.db.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", (sealed_id(data), data))
+
+    def model(self, model_id: str | None) -> Model | None:
+        data = self.one("SELECT model FROM models WHERE id = ?", model_id)
+        return Model(data) if data else None
 
     def assessment_at(self, node: str, result_id: str) -> str | None:
         return self.one("SELECT assessment FROM results WHERE id = ? AND node = ?", result_id, node)
 
-    def add_result(self, result: Result, payload: bytes) -> None:
+    def add_result(self, result: Result, payload: bytes) -> bool:
+        """False if its subject has been erased. Only its number is kept then."""
         r = result
+        if self.is_erased(r.subject):
+            self.db.execute(
+                "INSERT INTO erased_results VALUES (?, ?, ?)", (r.node, r.store, r.sequence)
+            )
+            return False
+        if not self.one("SELECT 1 FROM subjects WHERE code = ?", r.subject):
+            self.db.execute("INSERT INTO subjects (code) VALUES (?)", (r.subject,))
         row = (
             r.id,
             r.node,
@@ -110,6 +176,7 @@ class Archive:
         )
         more = (r.origin, r.practice, stamp(r.started_utc), stamp(), len(r.trials), payload)
         self.db.execute(f"INSERT INTO results VALUES (NULL{', ?' * 15})", row + more)
+        return True
 
     def add_recording(
         self, node: str, result_id: str, number: int, recording: bytes
@@ -124,8 +191,7 @@ class Archive:
         self.db.execute(
             "INSERT OR IGNORE INTO recordings VALUES (?, ?, ?)", (key, number, recording)
         )
-        numbers = self.db.execute("SELECT number FROM recordings WHERE result = ?", (key,))
-        return trials, [row[0] for row in numbers]
+        return trials, self.column("SELECT number FROM recordings WHERE result = ?", key)
 
     def set_aside(self, topic: str, payload: bytes, reason: str) -> bool:
         """Keeps a topic's latest malformed messages. False if it has this one already."""

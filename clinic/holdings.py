@@ -56,13 +56,21 @@ class Holdings:
     def receipt(self, origin: Origin) -> Receipt:
         held = self._of(origin)
         partial = dict(sorted(held.partial.items())[:MAX_RANGES])
-        return Receipt(origin.store, held.results[:MAX_RANGES], held.whole[:MAX_RANGES], partial)
+        receipt = Receipt(origin.store, held.results[:MAX_RANGES], held.whole[:MAX_RANGES], partial)
+        archive = self._archive
+        receipt.models = archive.column("SELECT id FROM models")
+        done = archive.one("SELECT erasures FROM nodes WHERE node = ?", origin.node)
+        if done != archive.one("SELECT count(*) FROM erased_subjects"):
+            receipt.erased_subjects = archive.column("SELECT mark FROM erased_subjects")
+            for sequence in archive.erased_results(*origin):
+                ranges.add(receipt.erased_results, sequence)
+        return receipt
 
     def add_result(self, result: Result, payload: bytes) -> None:
         held = self._of(Origin(result.node, result.store))
         if not ranges.holds(held.results, result.sequence):
-            self._archive.add_result(result, payload)
-            held.add(result.sequence, len(result.trials), [])
+            kept = self._archive.add_result(result, payload)
+            held.add(result.sequence, len(result.trials) * kept, [])
         elif self._archive.assessment_at(result.node, result.id) not in (None, result.assessment):
             raise InputError(
                 "another result has this `id`; was the node's card cloned or restored?"

@@ -128,13 +128,19 @@ class Recorder:
                 if (whole := self._assembler.add(node, payload)) is None:
                     return None
                 data = whole
+                if payload.sequence == 0:
+                    self._archive.add_model(data)
+                    return Origin(node, payload.store)
                 if payload.number:
                     check_recording(data)
                     self._holdings.add_recording(node, payload, data)
                     return Origin(node, payload.store)
                 payload = msgspec.json.decode(data, type=Result)
             if isinstance(payload, Status):
-                return Origin(node, payload.store) if payload.store else None
+                if payload.store is None:
+                    return None
+                self._archive.note_erasures(node, payload.erasures or 0)
+                return Origin(node, payload.store)
             assert isinstance(payload, Result)
             if payload.node != node or payload.id != f"{payload.store}-{payload.sequence}":
                 raise InputError("its `node` or `id` is not its sender's")

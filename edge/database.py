@@ -52,3 +52,12 @@ def connect(path: Path, version: int, schema: str, any_thread: bool = False) -> 
 def wipe_journal(db: sqlite3.Connection) -> bool:
     """The write-ahead log keeps deleted rows until then. False if a reader was in the way."""
     return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def rewrite(db: sqlite3.Connection, *tables: str) -> None:
+    """Pages keep stale copies of rows that have moved. This frees every page, and so wipes it."""
+    for table in tables:
+        db.execute(f"CREATE TABLE spare AS SELECT * FROM {table} ORDER BY rowid")
+        db.execute(f"DELETE FROM {table}")
+        db.execute(f"INSERT INTO {table} SELECT * FROM spare")
+        db.execute("DROP TABLE spare")

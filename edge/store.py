@@ -4,7 +4,7 @@ import fcntl
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -181,6 +181,30 @@ class Store:
         # Results are published in order.
         first_unsent = self._one("SELECT min(sequence) FROM unsent") or high + 1
         return (row[0] for row in self._db.execute(query, (low, min(high, first_unsent - 1))))
+
+    def count_between(self, low: int, high: int) -> int:
+        query = "SELECT count(*) FROM results WHERE sequence BETWEEN ? AND ?"
+        return int(self._one(query, low, high))
+
+    def openings(self) -> Iterator[tuple[str, bytes, int | None]]:
+        """Each assessment's id, opening and result's sequence."""
+        query = "SELECT id, opening, sequence FROM assessments LEFT JOIN results ON assessment = id"
+        return self._db.execute(query)
+
+    def erase(self, assessments: Sequence[str], busy: Callable[[], None]) -> bool:
+        """Commits. `busy` is called meanwhile. False if the journal still holds some of them."""
+        unsent = "unsent WHERE sequence IN (SELECT sequence FROM results WHERE assessment = ?)"
+        owned = [f"{table} WHERE assessment = ?" for table in ("trials", "results")]
+        self._db.set_progress_handler(busy, 2000)
+        try:
+            with self._db:
+                for rows in (unsent, *owned, "assessments WHERE id = ?"):
+                    self._db.executemany(f"DELETE FROM {rows}", zip(assessments))
+                if assessments:
+                    database.rewrite(self._db, "assessments", "results")
+            return database.wipe_journal(self._db)
+        finally:
+            self._db.set_progress_handler(None, 0)
 
     def mark_sent(self, sequences: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM unsent WHERE sequence = ?", zip(sequences))

@@ -24,24 +24,32 @@ COMMANDS = (
     "assess",
     "watch",
     "record",
+    "console",
+    "export",
+    "rescore",
+    "erase",
     "provision",
     "release",
     "update",
     "recordings",
 )
-_EXTRAS = {"amqtt": "demo"} | dict.fromkeys(
-    (
-        "scipy",
-        "matplotlib",
-        "jinja2",
-        "tflite",
-        "flatbuffers",
-        "threadpoolctl",
-        "tqdm",
-        "cryptography",
-        "packaging",
-    ),
-    "calibration",
+_EXTRAS = (
+    {"amqtt": "demo"}
+    | dict.fromkeys(("nicegui", "argon2", "fastapi", "starlette", "uvicorn"), "clinic")
+    | dict.fromkeys(
+        (
+            "scipy",
+            "matplotlib",
+            "jinja2",
+            "tflite",
+            "flatbuffers",
+            "threadpoolctl",
+            "tqdm",
+            "cryptography",
+            "packaging",
+        ),
+        "calibration",
+    )
 )
 
 

@@ -7,7 +7,11 @@ from edge.kernels.binding import use_kernels
 from tests.support.broker import Mosquitto
 
 pytest.register_assert_rewrite(
-    "tests.support.node", "tests.support.delivery", "tests.support.updates", "tests.support.cli"
+    "tests.support.node",
+    "tests.support.delivery",
+    "tests.support.updates",
+    "tests.support.browser",
+    "tests.support.cli",
 )
 
 

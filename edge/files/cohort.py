@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -163,14 +164,23 @@ def _cells(row: Iterable[object]) -> list[object]:
     return [f"'{c}" if isinstance(c, str) and re.match(_FORMULA, c) else c for c in row]
 
 
-def write_cohort(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """Never replaces a file, since people add their own columns to it."""
-    if not rows:
-        raise InputError("there are no trials to list")
+def write_rows(path: Path, rows: Iterable[Mapping[str, object]], if_none: str) -> int:
+    """As they come, under the first one's names. Never replaces a file, since people add their own
+    columns to it. Returns their count."""
+    rows, count = iter(rows), 0
+    if (first := next(rows, None)) is None:
+        raise InputError(if_none)
     with naming(path), path.open("x", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [rows[0], *(_cells(r.values()) for r in rows)]
-        )
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_cells(first))
+        for row in chain([first], rows):
+            writer.writerow(_cells(row.values()))
+            count += 1
+    return count
+
+
+def write_cohort(path: Path, rows: Iterable[Mapping[str, object]]) -> int:
+    return write_rows(path, rows, "there are no trials to list")
 
 
 def write_feature_table(

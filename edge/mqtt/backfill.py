@@ -7,12 +7,14 @@ takes cannot block those behind it. With no recorder there are no receipts, and 
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 import msgspec
 
 from edge.mqtt import ranges
 from edge.mqtt.link import Acknowledged, Link
 from edge.mqtt.messages import Chunk, Receipt, topic
+from edge.scoring.model import Model
 from edge.store import Store
 
 ROUND_ITEMS = 100
@@ -22,6 +24,7 @@ RETRY_S = 3.0
 _ENVELOPE_BYTES = 400
 
 Item = tuple[int, int]  # a result's sequence, and a trial's number or 0 for the result itself
+_MODEL = (0, 1)  # the clinic needs it to score again, and for its bands
 
 
 def _has(receipt: Receipt, item: Item) -> bool:
@@ -32,7 +35,8 @@ def _has(receipt: Receipt, item: Item) -> bool:
 
 
 class Backfill:
-    def __init__(self, store: Store, link: Link, node: str) -> None:
+    def __init__(self, store: Store, link: Link, node: str, model: Model | None) -> None:
+        self._model = model
         self._store, self._link, self._topic = store, link, partial(topic, node)
         self._round: list[Item] = []
         self._unacknowledged: set[int] = set()
@@ -44,8 +48,13 @@ class Backfill:
         """Results that the recorder does not hold whole, once there has been a receipt."""
         if self.receipt is None or self.receipt.store != self._store.id:
             return None
-        last = self._store.next_sequence() - 1
-        return sum(high - low + 1 for low, high in ranges.gaps(self.receipt.whole, 1, last))
+        lacking = ranges.gaps(self.receipt.whole, 1, self._store.next_sequence() - 1)
+        return sum(starmap(self._store.count_between, lacking))
+
+    def _has(self, receipt: Receipt, item: Item) -> bool:
+        if item == _MODEL:
+            return self._model is None or self._model.id in receipt.models
+        return _has(receipt, item)
 
     def acknowledged(self, event: Acknowledged, monotonic_s: float) -> None:
         if event.mid in self._unacknowledged:
@@ -55,7 +64,7 @@ class Backfill:
 
     def answer(self, receipt: Receipt, monotonic_s: float) -> None:
         self.receipt = receipt
-        arrived = all(_has(receipt, item) for item in self._round)
+        arrived = all(self._has(receipt, item) for item in self._round)
         if not arrived and (self._unacknowledged or monotonic_s < self._retry_at_s):
             return
         after, self._round, size = self._round[-1] if self._round else (0, 0), [], 0
@@ -79,7 +88,9 @@ class Backfill:
                     if item > past and _has(receipt, (item[0], 0)) and not _has(receipt, item):
                         yield item
 
-        if after[1] == 0:
+        if after == (0, 0) and not self._has(receipt, _MODEL):
+            yield _MODEL
+        if after[1] == 0 or after == _MODEL:
             yield from results(after[0] + 1)
         yield from recordings(after if after[1] else (0, 0))
         if after != (0, 0):
@@ -87,7 +98,10 @@ class Backfill:
 
     def _send(self, item: Item) -> int:
         sequence, number = item
-        data = self._store.recording_of(*item) if number else self._store.result_at(sequence)
+        if item == _MODEL and self._model:
+            data = self._model.data
+        else:
+            data = self._store.recording_of(*item) if number else self._store.result_at(sequence)
         if number or not self._publish("backfill", data):
             step = min(CHUNK_BYTES, max((self._link.max_bytes - _ENVELOPE_BYTES) * 3 // 4, 64))
             for at in range(0, len(data), step):

@@ -32,7 +32,7 @@ _HEADER_BYTES = 16
 _FLEETING = ("/status", "/live")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -57,7 +57,7 @@ class Broker(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("the broker's `url` must be mqtt://HOST:PORT or mqtts://HOST:PORT")
         if "@" in parts.netloc:
             raise ValueError("the broker's `url` holds a login; use `username` and `password_file`")
-        if parts.scheme == "mqtt" and not (self.allow_plain or _is_loopback(parts.hostname)):
+        if parts.scheme == "mqtt" and not (self.allow_plain or is_loopback(parts.hostname)):
             raise ValueError(
                 f"the broker's `url` would send patients' results to {parts.hostname} unencrypted; "
                 "use mqtts://, or set `allow_plain`"

@@ -1,5 +1,6 @@
 """Every topic and payload. docs/mqtt.md describes them for integrators."""
 
+import hashlib
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -27,6 +28,11 @@ def topic(node: str, leaf: str) -> str:
     return f"rehabnode/v1/{node}/{leaf}"
 
 
+def erasure_mark(subject: str) -> str:
+    """What stands for an erased subject's code, which may be kept nowhere."""
+    return hashlib.sha256(f"rehabnode erased {subject}".encode()).hexdigest()[:16]
+
+
 class Command(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
     id: Name
     expires_utc: Utc
@@ -49,11 +55,13 @@ class Start(AssessmentCommand, kw_only=True):
     attempts: Attempts | None = None
     prior: Probability | None = None
     visit: Code | None = None
+    attended: bool = False  # then it pauses unless `attend` commands say that the cue is on show
 
 
 class Resume(AssessmentCommand, kw_only=True):
     subject: Code  # who is at the platform now
     assistance_off: bool = False
+    attended: bool = False
 
 
 class Update(Command, kw_only=True):
@@ -65,6 +73,7 @@ COMMANDS: dict[str, type[Command]] = {
     "stop": AssessmentCommand,
     "pause": AssessmentCommand,
     "resume": Resume,
+    "attend": AssessmentCommand,
     "skip": AssessmentCommand,
     "unable": AssessmentCommand,
     "repeat": AssessmentCommand,
@@ -145,6 +154,8 @@ class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
     state: Literal["idle", "assessing", "stopped", "lost"]
     rig: str | None = None
     protocols: list[str] | None = None
+    # Those that it has the sensors for, each with its feature set.
+    usable_protocols: dict[str, str] | None = None
     versions: Versions | None = None
     progress: Progress | None = None
     sources: dict[str, Health] | None = None
@@ -153,6 +164,7 @@ class Status(msgspec.Struct, kw_only=True, omit_defaults=True):
     update: UpdateStatus | None = None
     store: StoreId | None = None
     backlog: int | None = None  # results that the broker has not taken
+    erasures: Number | None = None  # how many of the archive's it has carried out
     unarchived: int | None = None  # results that the recorder does not hold whole
     disk_free_bytes: int | None = None
     temperature_c: float | None = None
@@ -209,16 +221,21 @@ class Receipt(msgspec.Struct, omit_defaults=True):
     results: Ranges
     whole: Ranges  # with all of their recordings
     partial: dict[int, list[int]] = {}  # the trials that are held of some others
+    models: list[str] = []
+    # Only for a node whose `status` shows that it has erasures to catch up on.
+    erased_subjects: list[str] = []  # their marks
+    erased_results: list[tuple[Number, Number]] = []
 
     def __post_init__(self) -> None:
-        for ranges in (self.results, self.whole):
+        for ranges in (self.results, self.whole, self.erased_results):
             ends = [end for pair in ranges for end in pair]
             if ends != sorted(ends):
                 raise ValueError("ranges must rise")
 
 
 class Chunk(msgspec.Struct):
-    """A piece of a trial's recording; or with `number` 0, of a result too large to send whole."""
+    """A piece of a trial's recording. With `number` 0 it is of a result too large to send whole,
+    and with `sequence` 0, of the node's model."""
 
     store: StoreId
     sequence: Number

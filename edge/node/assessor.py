@@ -1,25 +1,30 @@
 """Starts, resumes and ends a node's assessments, one at a time."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 
 from edge.errors import InputError
-from edge.mqtt.messages import AssessmentCommand, Resumable, Resume, Start
+from edge.mqtt import ranges
+from edge.mqtt.messages import AssessmentCommand, Receipt, Resumable, Resume, Start, erasure_mark
 from edge.node import host
 from edge.node.config import NodeConfig
 from edge.node.results import Opening, Scorer
 from edge.node.sensing import Sensing
-from edge.node.session import Session
+from edge.node.session import Session, feeds_for
 from edge.node.space import Space, needed_mb
 from edge.protocols import Protocol
 from edge.trial import Measurement
 
 log = logging.getLogger("rehabnode")
+
+UNATTENDED_S = 2.5  # the shortest effort
 
 
 class Plan(NamedTuple):
@@ -27,6 +32,14 @@ class Plan(NamedTuple):
 
     act: Callable[[], None] = lambda: None
     write: Callable[[], None] = lambda: None
+
+
+class _Named(msgspec.Struct):
+    subject: str
+
+
+class _Whose(msgspec.Struct):
+    command: _Named
 
 
 class _Interrupted(NamedTuple):
@@ -49,6 +62,13 @@ class Assessor:
         self._scorer, self._store, self._outlets = scorer, scorer.store, (publish, deliver)
         self.space = Space(scorer.store, config.keep_free_mb)
         self._session: Session | None = None
+        self.usable_protocols: dict[str, str] = {}
+        for name, protocol in protocols.items():
+            with suppress(InputError):
+                if sensing.replay or feeds_for(protocol, sensing):
+                    self.usable_protocols[name] = protocol.feature_set
+        self._attended_until_s = math.inf
+        self.erased: set[str] = set()
         self._interrupted: list[_Interrupted] = []
         for stored in self._store.unfinished():
             opening = msgspec.json.decode(stored, type=Opening)
@@ -72,6 +92,11 @@ class Assessor:
         return None
 
     def tick(self) -> None:
+        if (session := self.session) and time.monotonic() > self._attended_until_s:
+            self._attended_until_s = math.inf
+            # Or a patient who can see no cue would be recorded as unable.
+            log.warning("the cue is no longer on show, so the assessment pauses")
+            session.control("pause")
         if self._interrupted and time.monotonic() >= self._interrupted[-1].until_s:
             self._give_up()
 
@@ -82,6 +107,21 @@ class Assessor:
                 self._scorer.conclude(opening, trials, "interrupted")
         self._interrupted.clear()
         self._outlets[1]()
+
+    def erase(self, receipt: Receipt, busy: Callable[[], None]) -> None:
+        """Not during an assessment. The recorder asks until `status` shows that it is done."""
+        marks = set(receipt.erased_subjects)
+        doomed = [
+            assessment
+            for assessment, opening, sequence in self._store.openings()
+            if ranges.holds(receipt.erased_results, sequence or 0)
+            or erasure_mark(msgspec.json.decode(opening, type=_Whose).command.subject) in marks
+        ]
+        self._interrupted = [
+            i for i in self._interrupted if i.opening.command.assessment not in doomed
+        ]
+        if self._store.erase(doomed, busy):
+            self.erased = marks
 
     def carry_over(self) -> None:
         """Into a new store, after the last was set aside."""
@@ -100,6 +140,8 @@ class Assessor:
     def start(self, command: Start) -> Plan:
         if not self.session and self._store.has_assessment(command.assessment):
             raise InputError("this `assessment` id has been used before")
+        if erasure_mark(command.subject) in self.erased:
+            raise InputError("this `subject` has been erased; give them a new code")
         if command.protocol not in self._protocols:
             raise InputError(f"unknown `protocol`; the node has {', '.join(self._protocols)}")
         opening = Opening(
@@ -119,17 +161,25 @@ class Assessor:
         def begin() -> None:
             log.info("an assessment starts, with protocol %s", command.protocol)
             self._session = session
+            self._expect(command.attended)
             session.begin()
 
         stored = msgspec.json.encode(opening)
         return Plan(begin, lambda: self._store.add_assessment(command.assessment, stored))
 
-    def control(self, order: str, command: AssessmentCommand) -> Plan:
+    def _expect(self, attended: bool) -> None:
+        self._attended_until_s = time.monotonic() + UNATTENDED_S if attended else math.inf
+
+    def control(self, order: str, command: AssessmentCommand) -> Plan | None:
         session, resumable = self.session, self.resumable()
         if session and session.id == command.assessment:
+            if order == "attend":
+                self._expect(self._attended_until_s < math.inf)
+                return None
+            session.check(order)
             if isinstance(command, Resume):
                 _check_subject(session.opening, command)
-            session.check(order)
+                self._expect(command.attended)
             return Plan(lambda: session.control(order))
         if resumable and resumable.assessment == command.assessment:
             if isinstance(command, Resume):
@@ -151,6 +201,7 @@ class Assessor:
             log.info("an assessment is resumed, after %d trials", len(trials))
             self._interrupted.pop()
             self._session = session
+            self._expect(command.attended)
             session.begin(trials)
 
         return Plan(resume)

@@ -58,7 +58,7 @@ class Node:
         if updates:
             updates.before_start(self._watchdog, self._scorer.model_problem)
         self._outbox = Outbox(store, self._link, self._topic("result"))
-        self._backfill = Backfill(store, self._link, config.node)
+        self._backfill = Backfill(store, self._link, config.node, self._scorer.model)
         self._assessor = self._new_assessor()
         self._desk = Desk(
             store, self._assessor, self._sensing, self._examine, self._publish, updates
@@ -165,6 +165,8 @@ class Node:
             return
         # A retained one says what was held once, and space is freed by what is held now.
         if receipt.store == self._store.id and not message.retained and self._connected:
+            if receipt.erased_subjects and not self._assessor.session:
+                self._assessor.erase(receipt, self._watchdog.feed)
             self._backfill.answer(receipt, time.monotonic())
             if not self._assessor.session:
                 self._assessor.space.free(receipt.whole)
@@ -229,6 +231,7 @@ class Node:
             "progress": session.progress() if session else None,
             "resumable": self._assessor.resumable(),
             "update": self._updates and self._updates.status(),
+            "erasures": len(self._assessor.erased),
             "backlog": self._store.backlog(),
             "unarchived": self._backfill.unarchived(),
         }
@@ -243,6 +246,7 @@ class Node:
             state="assessing" if session else "idle",
             rig=self._config.rig,
             protocols=sorted(self._protocols),
+            usable_protocols=self._assessor.usable_protocols,
             versions=self._scorer.versions(self._sensing.calibration_ids()),
             sources=self._sensing.health(),
             store=self._store.id,

@@ -9,15 +9,15 @@ import msgspec
 import edge
 from edge.assessment.machine import Ending
 from edge.errors import InputError
-from edge.features import VERSIONS, headline, measure
+from edge.features import VERSIONS, measure
 from edge.files.recording import Recording, decode_recording
 from edge.mqtt.messages import Result, Start, TrialNews, Utc, Versions
 from edge.node import host
 from edge.node.config import NodeConfig
 from edge.protocols import Protocol
+from edge.scoring.abridged import abridge
 from edge.scoring.inputs import Withheld, lacks_needed
 from edge.scoring.model import Model
-from edge.scoring.report import Report
 from edge.scoring.rules import NO_MODEL, check_suits, report_on
 from edge.store import Store
 from edge.trial import Measurement, Origin
@@ -34,28 +34,6 @@ class Opening(msgspec.Struct, kw_only=True):
     calibration: dict[str, str]
     started_utc: Utc
     clock_synchronised: bool
-
-
-def _narrowed(trial: Measurement, names: Sequence[str]) -> Measurement:
-    return msgspec.structs.replace(
-        trial,
-        features={name: trial.features[name] for name in names if name in trial.features},
-        missing={name: trial.missing[name] for name in names if name in trial.missing},
-    )
-
-
-def _abridge(report: Report, model: Model | None) -> None:
-    """Each trial was published whole when it ended; a result keeps the main features."""
-    needed = model.features if model else []
-    fullest = max((trial.features for trial in report.trials), key=len, default={})
-    names = [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
-    report.trials = [_narrowed(trial, names) for trial in report.trials]
-    report.by_task = {
-        task: {name: features[name] for name in names if name in features}
-        for task, features in report.by_task.items()
-    }
-    if not report.by_task:  # efforts, whose catalogue would take megabytes
-        report.features = {name: report.features.get(name) for name in needed}
 
 
 def load_model(
@@ -113,7 +91,7 @@ class Scorer:
         report = report_on(trials, opening.rig, opening.protocol, self.model, command.prior)
         if report.withheld == NO_MODEL and self.model_problem:
             report.withheld = f"no_model: {self.model_problem}"
-        _abridge(report, self.model)
+        abridge(report, self.model)
         sequence = self.store.next_sequence()
         result = Result(
             **msgspec.structs.asdict(report),

@@ -55,18 +55,23 @@ def _interpreter(data: bytes) -> Any:
     )
 
 
+def sealed_id(data: bytes) -> str:
+    """Checks the file's checksum, without parsing its graph."""
+    at = data.find(MARK) + len(MARK)
+    if at < len(MARK) or len(data) < at + _HEADER.size:
+        raise InputError("not a rehabnode model, or cut short: it has no `rehabnode` metadata")
+    if seal(data) != data:
+        raise InputError("the model is damaged: its `checksum` does not match")
+    return data[at : at + 6].hex()
+
+
 class Model:
     def __init__(self, data: bytes) -> None:
-        at = data.find(MARK) + len(MARK)
-        if at < len(MARK) or len(data) < at + _HEADER.size:
-            raise InputError("not a rehabnode model, or cut short: it has no `rehabnode` metadata")
-        checksum, version, size = _HEADER.unpack_from(data, at)
-        if seal(data) != data:
-            raise InputError("the model is damaged: its `checksum` does not match")
+        self.id, self.data, at = sealed_id(data), data, data.index(MARK) + len(MARK)
+        _, version, size = _HEADER.unpack_from(data, at)
         if version != FORMAT:
             raise InputError(f"the model has `format` {version}; this release reads {FORMAT}")
         self._lock = threading.Lock()
-        self.id = checksum.hex()[:12]
         try:
             text = data[at + _HEADER.size :][:size]
             self.description = msgspec.json.decode(text, type=Description)

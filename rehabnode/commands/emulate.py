@@ -87,7 +87,7 @@ def command(
         subjects = [PersonAtRobot(people)]
     else:
         subjects = rigs.platform_parts(people, kinds)
-    devices = [kind(one, path) for kind, one, path in zip(kinds, subjects, link, strict=True)]
+    devices = [kinds[i](subjects[i], path) for i, path in enumerate(link)]
     rigs.schedule(devices[0], rig, fault or [])
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

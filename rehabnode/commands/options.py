@@ -47,6 +47,8 @@ OptionalBroker = Annotated[str | None, _BROKER]
 Archive = Annotated[
     Path, typer.Option(envvar="REHABNODE_ARCHIVE", help="The clinic's archive, an SQLite file.")
 ]
+Subject = Annotated[str | None, typer.Option(help="Only this subject's results.")]
+Simulated = Annotated[bool, typer.Option("--simulated", help="Also emulated and replayed results.")]
 Node = Annotated[str, typer.Option(help="The node's name.")]
 
 

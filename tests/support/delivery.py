@@ -40,7 +40,9 @@ def fill_store(folder, count, trials=0, node="n1", **fields):
         for sequence in range(first, first + count):
             name = f"{node}-{sequence}"
             own = {"id": f"{store.id}-{sequence}", "store": store.id, "sequence": sequence}
-            store.add_assessment(name, b"{}")
+            store.add_assessment(
+                name, json.dumps({"command": {"subject": result["subject"]}}).encode()
+            )
             store.add_result(
                 sequence, name, json.dumps(result | own | {"assessment": name}).encode()
             )
@@ -102,3 +104,16 @@ class RunningRecorder:
             stored = [row for store in stores for row in rows(store, f"SELECT assessment, {there}")]
             same = sorted(rows(self.path, f"SELECT assessment, {here}")) == sorted(stored)
             assert same
+
+
+def enlarge(archive, count):
+    """Copies of its results, as of subjects with ten visits each."""
+    with archive.transaction() as db:
+        db.execute(
+            """WITH RECURSIVE n(i) AS (SELECT 17 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+            INSERT INTO results SELECT i, i, node, store, i, i, 'S' || (i / 10), side, protocol,
+            rig, origin, practice, started_utc, received_utc, trials, payload
+            FROM n JOIN results ON key = i % 16 + 1""",
+            [count],
+        )
+        db.execute("INSERT OR IGNORE INTO subjects (code) SELECT DISTINCT subject FROM results")

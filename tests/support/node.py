@@ -146,7 +146,8 @@ class RunningNode:
 
     def send(self, name, payload, *options):
         self.broker.publish(f"rehabnode/v1/n1/cmd/{name}", payload, *options)
-        return self.heard.next("reply")
+        own = payload["id"] if isinstance(payload, dict) else None
+        return self.heard.next("reply", lambda reply: reply["id"] == own)
 
     def command(self, name, **fields):
         return self.send(name, self.payload(**fields))

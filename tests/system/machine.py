@@ -63,7 +63,8 @@ class Machine:
             "display": "none",
             "kernel": next(TREE.glob("boot/vmlinuz*")),
             "initrd": next(TREE.glob("boot/initrd*")),
-            "append": "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.debug_shell=ttyS1",
+            "append": "root=/dev/vda rw console=ttyS0 mitigations=off quiet "
+            "systemd.debug_shell=ttyS1",
             "drive": f"file={folder}/disk.img,if=virtio,format=raw",
             "nic": "user,model=virtio-net-pci,ipv6=off",
             "monitor": f"unix:{folder}/monitor,server,nowait",

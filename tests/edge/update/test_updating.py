@@ -103,12 +103,11 @@ def test_a_power_cut_at_any_step_leaves_a_whole_node(tmp_path, broker, publisher
         if (status := subprocess.run([sys.executable, script, *map(str, where)]).returncode) == 0:
             break
         assert status == 9
-        for _ in range(2):  # if an update is staged, the first start only asks to switch
-            node.start()
-            if (update := node.status["update"])["state"] != "staged":
-                break
+        if node.folder.read().staged:  # then the first start only asks to switch
+            node.start(wait=False)
             node.process.wait()
-        assert update["state"] in ("idle", "refused", "trial", "committed")
+        node.start()
+        assert node.status["update"]["state"] in ("idle", "refused", "trial", "committed")
         came_up.append(node.status["versions"]["software"])
         assert (came_up[-1], "own" in node.status["protocols"]) in (("1", False), ("2", True))
         assert node.assess(protocol="free")["sequence"] == 3 + len(came_up)

@@ -1,4 +1,4 @@
-"""An MQTT 3.1.1 broker on loopback for the demo: `python -m rehabnode.embedded_broker`."""
+"""An MQTT 3.1.1 broker on loopback for the demo: `python -m rehabnode.demo.broker`."""
 
 import asyncio
 import socket

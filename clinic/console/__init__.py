@@ -1,0 +1,1 @@
+"""The therapist's pages. They show and ask; every rule lives outside this package."""

@@ -1,0 +1,118 @@
+"""The node's codes and names, as a therapist would say them."""
+
+from datetime import datetime
+
+from clinic.subjects import SCALES
+from edge.mqtt.messages import Result
+from edge.scoring.report import Report
+from edge.trial import Measurement
+
+_FEATURES = {
+    "p_normal": "Probability of healthy movement",
+    "inefficiency": "Inefficiency",
+    "duration_s": "Movement time",
+    "mv_m_s": "Mean speed",
+    "mv_l_m_s": "Mean speed towards the target",
+    "mv_n_m_s": "Mean sideways speed",
+    "peak_speed_m_s": "Peak speed",
+    "npk": "Speed peaks",
+    "npk_l_pos": "Speed peaks towards the target",
+    "npk_l_neg": "Speed peaks away from the target",
+    "npk_n_pos": "Sideways speed peaks, one way",
+    "npk_n_neg": "Sideways speed peaks, the other way",
+    "amp_m_s": "Height of speed peaks",
+    "amp_l_pos_m_s": "Height of speed peaks towards the target",
+    "amp_l_neg_m_s": "Height of speed peaks away from it",
+    "amp_n_pos_m_s": "Height of sideways peaks, one way",
+    "amp_n_neg_m_s": "Height of sideways peaks, the other way",
+    "cont_l": "Submovements towards the target",
+    "cont_n": "Submovements sideways",
+    "cont_amp_l": "Part of submovements that is forward",
+    "cont_amp_n": "Part of submovements that is sideways",
+    "ratio_amp_l": "Forward share of speed peaks",
+    "ratio_amp_n": "Sideways share of speed peaks",
+    "ratio_npk": "Forward peaks for each speed peak",
+    "sigma_s": "Width of submovements",
+    "overlap": "Overlap of submovements",
+    "md_m": "Distance from the straight line",
+    "sparc": "Smoothness (SPARC)",
+    "ldlj": "Smoothness (jerk)",
+    "ldlj_4hz": "Smoothness (jerk, below 4 Hz)",
+}
+_UNITS = {"_m_s": "m/s", "_rad": "rad", "_s": "s", "_m": "m"}
+_FORCE_FAULT = "Check that sensor's cable, and that nothing else presses on it."
+_TO_DO = {
+    "assisted": "The robot was helping. Switch its assistance off.",
+    "source_lost": "A sensor has stopped. Check its cable; the assessment waits for it.",
+    "no_rest": "There was force before the cue. Ask the patient to relax until it comes.",
+    "short_window": "The effort began late. Ask the patient to start at the cue, and to hold.",
+    "saturated": f"A sensor was overloaded. {_FORCE_FAULT}",
+    "frozen": f"A sensor did not change. {_FORCE_FAULT}",
+    "gap": "Samples were lost. Check the cables.",
+    "jump": "The position jumped. Check the encoders' cables.",
+}
+_WITHHELD = {
+    "unable": "Too many trials could not be done. A score from the others would flatter.",
+    "no_model": "This node has no model yet. The assessment is kept, and can be scored later.",
+    "wrong_model": "The node's model is not for this protocol. The assessment can be scored later.",
+    "too_few_trials": "Too few trials were valid.",
+    "missing_feature": "Something that the model needs could not be measured.",
+    "outside_support": "The model has seen nobody like this, so any score would be a guess.",
+}
+_ORIGINS = {
+    "emulated": "EMULATED: this is not from a real device or person.",
+    "replay": "REPLAYED: this was played from files.",
+}
+
+
+def unit(feature: str) -> str:
+    return next((unit for end, unit in _UNITS.items() if feature.endswith(end)), "")
+
+
+def title(name: str) -> str:
+    if name.startswith("estimate."):
+        scale = name.removeprefix("estimate.")
+        return f"Estimated {SCALES[scale][0] if scale in SCALES else scale}"
+    if name.count(".") > 2:  # an effort's: task, attempt, sensor, and what of it
+        task, attempt, sensor, what = name.split(".", 3)
+        return (
+            f"{task.capitalize()} {attempt}, {sensor}: {what.replace('.', ' ').replace('_', ' ')}"
+        )
+    stem = next((name.removesuffix(end) for end in _UNITS if name.endswith(end)), name)
+    return _FEATURES.get(name) or stem.replace("_", " ").capitalize()
+
+
+def probability(p: float) -> str:
+    """Never certain, however it rounds."""
+    return "<0.01" if p < 0.005 else ">0.99" if p > 0.995 else f"{p:.2f}"
+
+
+def when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def withheld(why: str) -> str:
+    return _WITHHELD.get(why.partition(":")[0], why)
+
+
+def what_to_do(trial: Measurement) -> str | None:
+    """Of a trial that the equipment or the procedure spoiled."""
+    codes = [problem.partition(":")[0] for problem in trial.problems]
+    if trial.outcome not in ("fault", "assisted", "partial") or codes[:1] in (
+        ["skipped"],
+        ["rejected"],
+    ):
+        return None
+    return next((_TO_DO[code] for code in codes if code in _TO_DO), "Check the equipment.")
+
+
+def warnings(result: Result, report: Report) -> list[str]:
+    """Each starts with one word in capitals, which lists show alone."""
+    marks = [
+        _ORIGINS.get(result.origin),
+        report.synthetic and "SYNTHETIC: the model was trained on simulated people only.",
+        result.practice and "PRACTICE: this is left out of curves and exports.",
+        result.ending != "completed"
+        and f"{result.ending.upper()}: it ended before its last trial.",
+    ]
+    return [mark for mark in marks if isinstance(mark, str)]

@@ -1,0 +1,1 @@
+"""The whole product on one computer, with simulated people and emulated rigs."""
