@@ -7,7 +7,7 @@ PROGRAMS := mosquitto mosquitto-clients libfaketime chromium
 NATIVE := edge/_native.abi3.so
 C_FILES := $(wildcard native/*.[ch] native/*/*.h tests/fuzz/*.c)
 
-.PHONY: demo test test-long test-system test-sanitize test-arm test-vm fuzz lint format bench programs clean
+.PHONY: demo test test-long test-system test-sanitize test-arm test-vm test-install fuzz lint format bench programs clean
 
 demo: $(VENV)/.demo $(NATIVE)
 	@$(BIN)/rehabnode demo
@@ -31,12 +31,17 @@ fuzz: $(VENV)/.dev $(NATIVE)
 test-vm: $(VENV)/.dev $(NATIVE) programs
 	$(BIN)/pytest -x -rP --timeout=14400 tests/system/under_systemd.py $(ARGS)
 
+# Each way of installing, outside the checkout. ONLY=node is the quick one.
+test-install: $(VENV)/.dev programs
+	tests/system/install.sh $(BIN) $(ONLY)
+
 test-system: test-sanitize test-arm test-vm
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 format: $(VENV)/.dev

@@ -11,7 +11,7 @@ from calibration.dataset import Dataset, check_visits, trains_on
 from calibration.measured import MeasuredVisit, measure_visits
 from edge.errors import InputError, naming
 from edge.features import isometric, reach
-from edge.features.from_files import FileOptions, Setting
+from edge.features.from_files import FileOptions, Setting, common_setting
 from edge.files.cohort import read_cohort
 from edge.files.visits import Cohort, Visit
 from edge.kernels.isometric import sensors_of
@@ -53,18 +53,11 @@ def from_table(cohort: Cohort, options: FileOptions) -> Dataset:
 
 
 def _common_setting(visits: Sequence[Visit], measured: Sequence[MeasuredVisit]) -> Setting:
-    read = [
-        (Setting(*m.setting), visit) for m, visit in zip(measured, visits, strict=True) if m.setting
-    ]
-    if not read:
+    settings = (Setting(*m.setting) if m.setting else None for m in measured)
+    setting = common_setting(zip(settings, (f"line {visit.line}" for visit in visits), strict=True))
+    if setting is None:
         raise InputError(f"none of the trial files can be used; the first: {measured[0].why_not}")
-    for setting, visit in read:
-        if not setting.matches(read[0][0]):
-            raise InputError(
-                f"the files were not measured alike: line {read[0][1].line} has {read[0][0]}, and "
-                f"line {visit.line} has {setting}"
-            )
-    return read[0][0]
+    return setting
 
 
 def _matrix(measured: Sequence[MeasuredVisit]) -> tuple[list[str], np.ndarray]:

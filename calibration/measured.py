@@ -62,7 +62,9 @@ def _summarise(files: Sequence[MeasuredFile]) -> MeasuredVisit:
     )
     valid = [trial for trial in trials if trial.valid]
     try:
-        visit.setting = setting = common_setting(files)
+        visit.setting = setting = common_setting(
+            (file.setting, file.measurement.file) for file in files
+        )
         if setting:
             check_ability(count_trials(trials), setting.protocol)
         if not setting or not valid:

@@ -1,5 +1,6 @@
 """Removes a subject from the archive. The recorder's receipts then have each node do the same."""
 
+import json
 import re
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def _scrub_mentions(archive: Archive, code: str) -> None:
             details.notes = mention.sub(_GONE, details.notes)[:2000]
             row = msgspec.json.encode(details), key
             db.execute("UPDATE subjects SET details = ? WHERE key = ?", row)
-    for spelling in (code.encode(), msgspec.json.encode(code)):
+    for spelling in (code.encode(), msgspec.json.encode(code), json.dumps(code).encode()):
         db.execute("DELETE FROM set_aside WHERE instr(payload, ?)", (spelling,))
 
 

@@ -14,7 +14,7 @@ from edge.errors import InputError, field_error
 from edge.files.recording import check_recording
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import PAYLOADS, Chunk, Result, Status, topic
-from edge.node.watchdog import Watchdog
+from edge.watchdog import Watchdog
 
 log = logging.getLogger("rehabnode")
 

@@ -43,7 +43,7 @@ def _assessment(
     files: Sequence[MeasuredFile], model: Model | None, prior: float | None
 ) -> Analysis:
     try:
-        setting = common_setting(files)
+        setting = common_setting((file.setting, file.measurement.file) for file in files)
     except InputError as error:
         return _without_score(files, f"mixed_files: {error}")
     if setting is None:

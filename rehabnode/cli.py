@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
@@ -67,8 +68,7 @@ def _options(
     """Stroke assessment from a platform's sensors. Research software, not a medical device."""
 
 
-def main() -> None:
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+def application(names: Iterable[str]) -> typer.Typer:
     app = typer.Typer(
         callback=_options,
         no_args_is_help=True,
@@ -76,12 +76,18 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
+    for name in names:
         command = importlib.import_module(f"rehabnode.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, no_args_is_help=True)
         else:
             app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app = application([name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS)
     try:
         app(prog_name="rehabnode")
     except InputError as error:

@@ -3,11 +3,11 @@
 import typing
 from typing import Any, Literal, NamedTuple
 
+from edge.clock import ClockFit
 from edge.files.recording import Stream, Take
 from edge.protocols import Place, Task
+from edge.samples import EMULATED, SENSOR_FAULT, Samples
 from edge.sensors import Sensor
-from edge.sources.clock import ClockFit
-from edge.sources.samples import EMULATED, SENSOR_FAULT, Samples
 from edge.trial import Verdict
 
 Captured = Literal["ready", "needless"] | Take

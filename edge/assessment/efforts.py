@@ -10,11 +10,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from edge.assessment.capture import Captured, Tap, take_of
+from edge.clock import MAX_RATE_ERROR
 from edge.features.isometric import onset_sensors
 from edge.files.recording import Stream, Take
 from edge.protocols import IsometricProtocol, Task
-from edge.sources.clock import MAX_RATE_ERROR
-from edge.sources.samples import Samples
+from edge.samples import Samples
 from edge.trial import Verdict
 
 CHECK_S = 0.1

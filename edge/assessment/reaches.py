@@ -6,7 +6,7 @@ from edge.assessment.capture import Captured, Tap, take_of
 from edge.assessment.cutting import MARGIN_S, Judgement, Watch
 from edge.files.recording import Stream, Take
 from edge.protocols import ReachProtocol, Task
-from edge.sources.samples import ASSISTED, Samples
+from edge.samples import ASSISTED, Samples
 from edge.trial import HAND, Floats, Verdict
 
 

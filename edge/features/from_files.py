@@ -140,13 +140,13 @@ def measure_assessments(
         pool.shutdown(cancel_futures=True)
 
 
-def common_setting(files: Sequence[MeasuredFile]) -> Setting | None:
-    """The setting that all readable files share. Raises where they share none."""
-    read = [(file.setting, file.measurement.file) for file in files if file.setting]
-    for setting, path in read:
+def common_setting(named: Iterable[tuple[Setting | None, object]]) -> Setting | None:
+    """The setting that all share, of those that have one. Raises where they share none."""
+    read = [(setting, name) for setting, name in named if setting]
+    for setting, name in read:
         if not setting.matches(read[0][0]):
             raise InputError(
                 f"the files were not measured alike: {read[0][1]} has {read[0][0]}, "
-                f"and {path} has {setting}"
+                f"and {name} has {setting}"
             )
     return read[0][0] if read else None

@@ -12,8 +12,8 @@ import edge
 from edge.errors import InputError
 from edge.files.disk import seal_with_crc, unseal
 from edge.protocols import Protocol
+from edge.samples import ASSISTED, OVERLOAD, Samples
 from edge.sensors import Sensor, SixAxis, TwoLink
-from edge.sources.samples import ASSISTED, OVERLOAD, Samples
 from edge.trial import AXES, Origin, Side, Signal, Trial, Verdict
 
 MAGIC = b"RNREC"

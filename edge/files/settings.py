@@ -10,9 +10,27 @@ from edge.errors import InputError, field_error, naming
 from edge.files.disk import decode, read_bytes
 
 MAX_SETTINGS_BYTES = 2**20
+MAX_DEPTH = 32
+MAX_VALUES = 100_000  # with aliases written out
 
 
-class _Loader(yaml.SafeLoader):
+def _check_size(text: str) -> None:
+    """Before anything is built: a few lines of aliases can stand for billions of values."""
+    values, open_at, anchored = 0, list[tuple[str | None, int]](), dict[str | None, int]()
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_at.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_at.pop()
+            anchored[anchor] = values - before
+        values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_at) > MAX_DEPTH:
+            raise InputError(f"the settings are nested over {MAX_DEPTH} deep")
+        if values > MAX_VALUES:
+            raise InputError(f"the settings have over {MAX_VALUES:,} values")
+
+
+class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         # PyYAML would let the later of two equal keys win in silence.
         seen = set()
@@ -29,17 +47,21 @@ def load_settings(path: Path, kind: Any) -> Any:
     def resolve(_: type, value: object) -> Path:
         if not isinstance(value, str):
             raise TypeError("Expected a path")
-        return path.parent / Path(value).expanduser()
+        return path.parent / Path(value.replace("\\", "/")).expanduser()
 
     with naming(path):
         text = decode(read_bytes(path, MAX_SETTINGS_BYTES))
         try:
+            _check_size(text)
             # Not strict, because YAML 1.1 reads 1e-5 as text.
             return msgspec.convert(yaml.load(text, _Loader), kind, strict=False, dec_hook=resolve)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"line {line} is not valid YAML: {error.problem}") from None
+            tabs = "; indent with spaces, not tabs" * (
+                "\t" in (text + "\n" * line).split("\n")[line - 1]
+            )
+            raise InputError(f"line {line} is not valid YAML: {error.problem}{tabs}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(" ".join(str(field_error(error)).split())) from None
         except RecursionError:
-            raise InputError("the settings are nested too deeply") from None
+            raise InputError("the settings contain themselves") from None

@@ -1,6 +1,6 @@
 """The reach kernels."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from edge.errors import InputError
 from edge.kernels import binding
 from edge.kernels.binding import MISSING, STATUSES, Unmeasurable, doubles, ffi, lib, work
-from edge.protocols import Arm
 from edge.trial import Floats
+
+if TYPE_CHECKING:
+    from edge.protocols import Arm
 
 NAMES = binding.enum_names("rn_reach_feature")[:-1]
 
@@ -91,7 +93,7 @@ def ldlj(speed: ArrayLike) -> float:
     return float(binding.table.ldlj(doubles(profile), len(profile)))
 
 
-def joint_angles(hand_m: Floats, arm: Arm) -> Floats:
+def joint_angles(hand_m: Floats, arm: "Arm") -> Floats:
     """A row of shoulder and elbow angle for each planar position; NaN out of the arm's reach."""
     angles_rad, setup = np.empty((len(hand_m), 2)), ffi.new("struct rn_reach_setup *", asdict(arm))
     lib.rn_joint_angles(

@@ -21,10 +21,10 @@ from edge.node.config import NodeConfig
 from edge.node.desk import Desk
 from edge.node.results import Scorer, load_model
 from edge.node.sensing import Sensing
-from edge.node.watchdog import Watchdog
 from edge.store import Store
 from edge.update.state import Folder, Releases
 from edge.update.trial import Updates
+from edge.watchdog import Watchdog
 
 log = logging.getLogger("rehabnode")
 

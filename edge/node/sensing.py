@@ -11,13 +11,13 @@ from edge.files.disk import write_durably
 from edge.mqtt.messages import Reading
 from edge.node.acquisition import Acquisition, Arrival
 from edge.node.config import NodeConfig
+from edge.samples import Samples
 from edge.sensors import SixValues
 from edge.sources.driver import Driver
 from edge.sources.feed import Feed
 from edge.sources.interface import Batch, Cue, Health, Played
 from edge.sources.live import LiveSource
 from edge.sources.replay import ReplaySource
-from edge.sources.samples import Samples
 from edge.trial import HAND
 
 READING_S = 1.0

@@ -22,9 +22,9 @@ from edge.mqtt.messages import Live, Progress, TrialNews
 from edge.node.results import Opening, Scorer
 from edge.node.sensing import Sensing
 from edge.protocols import IsometricProtocol, Protocol
+from edge.samples import Samples
 from edge.sources.feed import Feed
 from edge.sources.interface import Cue, Phase, Played
-from edge.sources.samples import Samples
 from edge.trial import HAND, Measurement, Verdict
 
 _cue_numbers = itertools.count(1)
@@ -152,11 +152,8 @@ class Session:
             raise InputError("the node cannot write to its store, and is trying again")
         if order == "repeat" and not self._trials:
             raise InputError("there is no trial to repeat yet")
-        paused = self._state.phase == "paused"
-        if order in ("skip", "unable", "repeat") and paused:
+        if order in ("skip", "unable", "repeat") and self._state.phase == "paused":
             raise InputError("this `assessment` is paused; resume it first")
-        if order == "resume" and not paused:
-            raise InputError("this `assessment` is not paused")
 
     def receive(self, arrived: Mapping[str, Samples | Played]) -> None:
         for source, data in arrived.items():

@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 
 from edge.calibrations import Calibration
+from edge.clock import MAX_RATE_ERROR, ClockFit
+from edge.samples import EMULATED, OVERLOAD, Samples
 from edge.sensors import Sensor, SixAxis, calibration_id
-from edge.sources.clock import MAX_RATE_ERROR, ClockFit
 from edge.sources.homing import Homing
 from edge.sources.interface import Batch, Health
 from edge.sources.live import LiveSource
-from edge.sources.samples import EMULATED, OVERLOAD, Samples
 from edge.trial import Origin
 from edge.wiring import Encoders, Scale
 

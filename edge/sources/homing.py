@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.sources.samples import SENSOR_FAULT, Samples
+from edge.samples import SENSOR_FAULT, Samples
 from edge.wiring import Encoders
 
 MAX_TURNS_PER_S = 3.0  # of a link; no arm is faster

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from edge.files.recording import Take
-from edge.sources.samples import Samples
+from edge.samples import Samples
 from edge.trial import Side
 from edge.wiring import Scale
 

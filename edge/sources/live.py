@@ -10,9 +10,9 @@ from contextlib import suppress
 import numpy as np
 
 from edge.kernels.frames import FIRST_CHANNEL, Decoded
+from edge.samples import EMULATED, SENSOR_FAULT, Samples
 from edge.sources.driver import DeviceFault, Driver, Line
 from edge.sources.interface import Batch, Cue, Health
-from edge.sources.samples import EMULATED, SENSOR_FAULT, Samples
 from edge.wiring import Scale
 
 # No multiple of a usual sample period, so that some reads fall just after a sample for the clock's

@@ -16,9 +16,9 @@ from edge.files.recording import Stream, Take
 from edge.files.trials import read_trial
 from edge.files.visits import Listed
 from edge.protocols import IsometricProtocol, Protocol, Task
+from edge.samples import Samples
 from edge.sensors import AlreadySi
 from edge.sources.interface import Cue, Health, Played
-from edge.sources.samples import Samples
 from edge.trial import Name, Origin, Side, Signal, Verdict
 
 

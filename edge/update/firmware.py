@@ -11,7 +11,7 @@ from typing import NamedTuple
 from edge.errors import InputError, naming
 from edge.files.disk import write_durably
 from edge.node.config import Firmware
-from edge.node.watchdog import Watchdog
+from edge.watchdog import Watchdog
 
 log = logging.getLogger("rehabnode")
 

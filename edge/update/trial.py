@@ -13,10 +13,10 @@ from edge.errors import InputError, naming
 from edge.mqtt.messages import Update, UpdateStatus
 from edge.node.config import NodeConfig
 from edge.node.sensing import Sensing
-from edge.node.watchdog import Watchdog
 from edge.update import firmware
 from edge.update.installed import installed
 from edge.update.state import Folder, Releases
+from edge.watchdog import Watchdog
 
 log = logging.getLogger("rehabnode")
 

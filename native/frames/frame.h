@@ -5,7 +5,7 @@
 
 #include "rehabnode.h"
 
-/* As in edge/sources/samples.py. */
+/* As in edge/samples.py. */
 enum { SENSOR_FAULT = 4, OVERLOAD = 8 };
 
 /* A decoder looks at the start of the bytes. It answers with the length of the intact frame there,

@@ -23,11 +23,11 @@ from edge.kernels.generation import RATE_HZ
 from edge.mqtt.link import Broker
 from edge.mqtt.messages import Result, Versions
 from edge.protocols import Task, load_protocol
+from edge.samples import EMULATED, Samples
 from edge.scoring.abridged import abridge
 from edge.scoring.model import Model
 from edge.scoring.rules import report_on
 from edge.sensors import Sensor
-from edge.sources.samples import EMULATED, Samples
 from rehabnode.demo.rigs import COHORT_SIZE, Demo
 
 # Each one's severity, and their days of therapy at which they were assessed.

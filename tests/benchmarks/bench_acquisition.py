@@ -18,9 +18,9 @@ import serial
 
 from edge.node.config import load_config
 from edge.node.sensing import Sensing
+from edge.samples import Samples
 from edge.sources.interface import Cue
 from edge.sources.live import PERIOD_S
-from edge.sources.samples import Samples
 from tests.support.listening import write_config
 from tests.support.node import emulator
 

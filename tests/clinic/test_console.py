@@ -2,9 +2,10 @@
 
 import http.client
 import re
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 from calibration.site.folder import Site
@@ -39,7 +40,8 @@ def start(page, protocol, subject="P1", button="Practise first"):
 def go_on(page):
     """On a busy computer, a page may take longer to open than the node waits for it."""
     if page.get_by_role("button", name="Continue").is_visible():
-        press(page, "Continue")
+        with suppress(BrowserTimeout):  # it may be on its way out
+            page.get_by_role("button", name="Continue").click(timeout=1000)
 
 
 def until(page, condition):

@@ -12,8 +12,8 @@ from edge.files import recording
 from edge.files.disk import seal_with_crc
 from edge.files.inmotion import parse_inmotion
 from edge.protocols import load_protocol
+from edge.samples import Samples
 from edge.sensors import SixAxis
-from edge.sources.samples import Samples
 from tests.support.rigs import INMOTION2
 from tests.support.streams import SETTINGS, frames_of
 

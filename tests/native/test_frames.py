@@ -7,7 +7,7 @@ import pytest
 
 from edge.emulator.devices.ports import bota_frame, optoforce_frame
 from edge.kernels.frames import Element, FrameStream
-from edge.sources.samples import OVERLOAD, SENSOR_FAULT
+from edge.samples import OVERLOAD, SENSOR_FAULT
 from tests.support.streams import SERIAL, SETTINGS, chopped, decode, frames_of, stream_for
 
 BOTA_LOAD = "00 00 C0 3F 00 00 10 C0 00 00 20 41 00 00 00 3E 00 00 80 BD 00 00 00 3F"

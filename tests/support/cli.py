@@ -1,12 +1,15 @@
 """Runs the real command in its own process."""
 
 import json
+import os
 import subprocess
 import sys
 
 
 def command_line(*arguments):
-    return [sys.executable, "-m", "rehabnode", *map(str, arguments)]
+    """`make test-install` has another installation's command tested."""
+    other = os.environ.get("REHABNODE_COMMAND")
+    return [*([other] if other else [sys.executable, "-m", "rehabnode"]), *map(str, arguments)]
 
 
 def cli(*arguments, status=0, **options):

@@ -8,7 +8,7 @@ import yaml
 
 from edge.node.config import load_config
 from edge.node.sensing import Sensing
-from edge.sources.samples import Samples
+from edge.samples import Samples
 
 
 def write_config(folder, sources, **settings):

@@ -12,6 +12,7 @@ _COMMANDS = {
     "home": ("Home the arm", "Is the arm held in its home pose?"),
     "update": ("Update", "Install the newest releases? The node restarts once it is idle."),
 }
+_NEEDS = {"tare": "isometric", "home": "reach"}
 
 
 def _backlog(status: Status) -> str:
@@ -73,7 +74,7 @@ def _health(s: Status) -> None:
             s.clock_synchronised
         ],
     }
-    with parts.box("columns"):
+    with parts.box("columns wide"):
         with parts.panel("Node"):
             parts.table([], [item for item in facts.items() if item[1]], "tight")
         with parts.panel("Sources"):
@@ -97,7 +98,8 @@ def _answer(name: str, reply: Reply) -> None:
     if reply.findings:
         with parts.panel("Check"):
             levels = {"ok": "fine", "warn": "WARNING", "fail": "FAULT"}
-            rows = [[f.check, levels[f.level], f.text, f.advice] for f in reply.findings]
+            worst_first = sorted(reply.findings, key=lambda f: -[*levels].index(f.level))
+            rows = [[f.check, levels[f.level], f.text, f.advice] for f in worst_first]
             parts.table(["", "", "Finding", "What to do"], rows, "tight")
     else:
         slip_m = next((r.slip_m for r in (reply.readings or {}).values()), None)
@@ -127,11 +129,13 @@ def node_page(clinic: Clinic, node: str) -> None:
     parts.frame("Nodes")
     if node not in clinic.hub.statuses():
         return parts.missing("node")
+    measures = (clinic.hub.statuses()[node].usable_protocols or {}).values()
     with parts.box("line"):
         parts.heading(node)
         ui.space()
         for name, (label, _) in _COMMANDS.items():
-            ui.button(label, on_click=lambda name=name: send(name)).props("outline")
+            if name not in _NEEDS or _NEEDS[name] in measures:
+                ui.button(label, on_click=lambda name=name: send(name)).props("outline")
     refusal, answer, health = parts.banner(kind="bad"), parts.box("stack"), parts.box("stack")
     shown: list[object] = [None]
     follow()

@@ -113,7 +113,8 @@ def _trials(report: Report) -> None:
     counts = report.counts
     parts.heading("Trials", 2)
     titles = ["Attempted", "Valid", "Completed", "Unable", "Spoiled", "Repeated"]
-    parts.table(titles, [[getattr(counts, title.lower()) for title in titles]], "tight")
+    cells = [(title, getattr(counts, title.lower())) for title in titles]
+    parts.table([], [cells[row] + cells[row + 3] for row in range(3)], "tight")
     if skipped := sum(t.problems[0].startswith("skipped") for t in report.trials if t.problems):
         parts.quiet(f"The spoiled trials include {skipped} that the therapist skipped.")
 

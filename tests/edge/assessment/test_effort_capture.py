@@ -6,12 +6,12 @@ import pytest
 
 from edge.assessment.capture import Tap
 from edge.assessment.efforts import EffortCapture
+from edge.clock import ClockFit
 from edge.features import measure
 from edge.files.recording import Recording, decode_recording, encode_recording
 from edge.protocols import load_protocol
+from edge.samples import Samples
 from edge.sensors import SixAxis
-from edge.sources.clock import ClockFit
-from edge.sources.samples import Samples
 
 ADL = load_protocol("adl")
 MIXING = np.eye(6) + 0.1

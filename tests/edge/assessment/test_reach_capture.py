@@ -5,10 +5,10 @@ import pytest
 
 from edge.assessment.capture import Tap
 from edge.assessment.reaches import ReachCapture
+from edge.clock import ClockFit
 from edge.emulator.robot import encoder_counts, glide
 from edge.protocols import load_protocol
-from edge.sources.clock import ClockFit
-from edge.sources.samples import ASSISTED, Samples
+from edge.samples import ASSISTED, Samples
 from tests.support.rigs import INMOTION2
 
 CLOCK = load_protocol("clock")

@@ -4,7 +4,7 @@ import pytest
 from edge.errors import InputError
 from edge.files.recording import Recording, Stream, Take, decode_recording, encode_recording
 from edge.protocols import load_protocol
-from edge.sources.samples import ASSISTED, Samples
+from edge.samples import ASSISTED, Samples
 from tests.support.rigs import INMOTION2
 
 

@@ -10,8 +10,8 @@ from edge.emulator.devices import DEVICES
 from edge.emulator.faults import Fault
 from edge.emulator.robot import Robot, glide
 from edge.errors import InputError
+from edge.samples import EMULATED, SENSOR_FAULT
 from edge.sources.drivers.iio import lay_out
-from edge.sources.samples import EMULATED, SENSOR_FAULT
 from tests.support.listening import Listening
 from tests.support.node import Weight, emulator, running
 

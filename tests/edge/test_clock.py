@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.sources.clock import ClockFit
+from edge.clock import ClockFit
 
 
 @pytest.mark.parametrize("drift", [-0.02, -1e-4, 0, 1e-4, 0.02])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from edge.sources.clock import TimeBase
+from edge.clock import TimeBase
 
 # Bits of `Samples.flags`. The bridge frame uses the same ones.
 ASSISTED = 1
