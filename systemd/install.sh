@@ -43,9 +43,8 @@ $lib/launcher.py $updates install "$2"
 chown -hR rehabnode-update: $updates
 install -d -m 2770 -o rehabnode -g rehabnode-update $updates/inbox
 
-for unit in rehabnode.service rehabnode-update.path rehabnode-update.service rehabnode-stick@.service; do
-    install -m 644 "$here/$unit" /etc/systemd/system/
-done
+install -m 644 "$here"/rehabnode.service "$here"/rehabnode-update.* "$here"/rehabnode-*@.service \
+    /etc/systemd/system/
 install -m 644 "$here/70-rehabnode.rules" /etc/udev/rules.d/
 udevadm control --reload
 udevadm trigger --settle --action=add -s tty -s usb-serial -s spidev -s iio

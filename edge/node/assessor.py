@@ -179,7 +179,8 @@ class Assessor:
             session.check(order)
             if isinstance(command, Resume):
                 _check_subject(session.opening, command)
-                self._expect(command.attended)
+            if order in ("pause", "resume"):
+                self._expect(isinstance(command, Resume) and command.attended)
             return Plan(lambda: session.control(order))
         if resumable and resumable.assessment == command.assessment:
             if isinstance(command, Resume):

@@ -143,9 +143,10 @@ class Node:
                     session.receive(arrived)
             case Message():
                 self._handled_bytes += len(event.payload)
-                self._receipt(event) if event.topic == self._topic(
-                    "receipt"
-                ) else self._desk.answer(event)
+                if event.topic == self._topic("receipt"):
+                    self._receipt(event)
+                else:
+                    self._desk.answer(event)
             case Connected():
                 log.info("connected to the broker")
                 self._connected, self._link_problem, self._heartbeat_at_s = True, None, 0.0

@@ -78,9 +78,9 @@ class Session:
             return
         self.feeds = feeds_for(protocol, sensing)
         for feed in self.feeds:
+            feed.check()
             if feed.problem:
                 raise InputError(f"source {feed.name} is not ready: {feed.problem}")
-            feed.check()
             if feed.origin == "emulated":
                 opening.origin = "emulated"
         taps = {feed.name: Tap(feed.sensors, feed.clock, feed.calibration) for feed in self.feeds}
@@ -165,14 +165,22 @@ class Session:
             elif self._capture:
                 self._capture.add(source, data)
         while self._capture and not self._waiting and (captured := self._capture.poll()):
-            self._record(captured) if isinstance(captured, Take) else self._handle(captured)
+            if isinstance(captured, Take):
+                self._record(captured)
+            else:
+                self._handle(captured)
         if self._capture and self._capture.lead in arrived and not self._waiting:
             self._publish("live", msgspec.json.encode(self.live()))
 
     def check_sources(self) -> None:
-        """Only the sources that cut a trial stop it. Without others, it lacks their features."""
+        """Without a source that does not cut it, a trial only lacks some features. But one at the
+        wrong rate would give wrong ones."""
         for feed in self.feeds:
-            if self._capture and feed.problem and self._capture.needs(feed.name):
+            if (
+                self._capture
+                and feed.problem
+                and (feed.wrong_rate or self._capture.needs(feed.name))
+            ):
                 take = self._capture.abort(Verdict("fault", f"source_lost: {feed.problem}"))
                 if take and not self._waiting:
                     self._record(take)

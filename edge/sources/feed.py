@@ -38,7 +38,7 @@ class Feed:
         self._calibration, self._zeros = calibration, zeros
         self._untared: dict[str, Sensor] = {}
         self._uncalibrated: str | None = None
-        self._wrong_rate: str | None = None
+        self.wrong_rate: str | None = None
         self._scale: Scale | None = None
         self._runs: deque[Samples] = deque()
         self._counters: deque[np.ndarray] = deque(maxlen=LOSS_CHECKS + 1)
@@ -58,7 +58,7 @@ class Feed:
     @property
     def line_problem(self) -> str | None:
         """Why even its counts cannot be trusted."""
-        return self.source.health.problem or self._wrong_rate
+        return self.source.health.problem or self.wrong_rate
 
     @property
     def problem(self) -> str | None:
@@ -96,7 +96,7 @@ class Feed:
             self._calibrate(batch.scale)
         if batch.broken:
             runs.clear()
-            self._wrong_rate = None
+            self.wrong_rate = None
         for homing in self.homings.values():
             if batch.broken:
                 homing.lose(self.source.health.last_interruption)
@@ -132,7 +132,7 @@ class Feed:
         # The bridge emulator may run at any speed, and says so in its frames.
         any_speed = self.origin == "emulated" and not self.source.driver.emulated
         off = rate and abs(rate - 1) > MAX_RATE_ERROR and not any_speed
-        self._wrong_rate = (
+        self.wrong_rate = (
             f"wrong_rate: it samples at {self._rate_hz:g} Hz, {1 / rate:.2f} times what it should"
             if rate and off
             else None

@@ -83,7 +83,10 @@ def add(
     from calibration.release.contents import describe
 
     release = _open(repo, keys, days).add(file, node=node, **describe(kind.value, file, version))
-    options.print_json(release) if as_json else print(f"release {release.number}")
+    if as_json:
+        options.print_json(release)
+    else:
+        print(f"release {release.number}")
 
 
 @command.command()

@@ -1,14 +1,22 @@
-"""A store of emulated trials, and a model of simulated people, as format version 1 wrote them."""
+"""Emulated trials and a model of simulated people, as each format's version wrote them."""
 
 import gzip
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import rehabnode
+from clinic import filed
+from clinic.archive import Archive
+from clinic.rescoring import corrections
+from clinic.subjects import Subjects
+from edge.calibrations import load_calibration
+from edge.files.recording import decode_recording
 from edge.node.export import export_recordings
 from edge.store import Store
+from edge.update.state import Folder
 
 HERE = Path(__file__).parent
 
@@ -37,3 +45,38 @@ def test_a_stored_effort_gives_its_stored_features(state):
     expected = json.loads((HERE / "effort-1.json").read_text())
     (trial,) = rehabnode.analyse(state / "out/effort/001.rnrec").trials
     assert {name: trial.features[name] for name in expected} == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_archive_opens_whole(tmp_path):
+    (tmp_path / "a").write_bytes(gzip.decompress((HERE / "archive-1.sqlite.gz").read_bytes()))
+    with closing(Archive(tmp_path / "a")) as archive:
+        one, subject = filed.by_key(archive, 1), Subjects(archive).by_code("P1")
+        assert (one.result.subject, one.result.side, len(corrections(archive, 1))) == (
+            "P1",
+            "left",
+            2,
+        )
+        assert len(list(filed.recordings(archive, one))) == len(one.report.trials) == 6
+        assert archive.model(one.report.model).id == one.result.model
+        assert archive.is_erased("gone")
+    assert (subject.details.stroke_date.year, subject.scores[0].value) == (2026, 41)
+
+
+def test_a_recording_keeps_its_tare_and_its_calibrations_name():
+    stored = decode_recording((HERE / "recording-2.rnrec").read_bytes())
+    assert stored.take.streams[0].calibration == "v3-0123456789ab"
+    assert stored.trial().signals["thumb"].values.tolist() == [
+        [1, 2, 3, 4, 5, 6],
+        [3, 4, 5, 6, 7, 8],
+    ]
+
+
+def test_a_calibration_and_the_updaters_state_open(tmp_path):
+    thumb, hand = load_calibration(HERE / "calibration-1.yaml").sensors.values()
+    assert (thumb.per, thumb.mount.rotation_deg, hand.offset_rad) == (
+        "volt",
+        (45, 0, 0),
+        (0.7, 1.5),
+    )
+    (tmp_path / "state.json").write_bytes((HERE / "update-state-1.json").read_bytes())
+    assert Folder(tmp_path).read().running == {"software": 5, "model": 3}

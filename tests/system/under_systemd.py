@@ -182,7 +182,8 @@ def test_a_good_update_is_committed(node):
 def test_a_stick_is_taken_when_it_is_put_in(node, tmp_path):
     number = node.publisher.text("protocol", PROTOCOL)
     node.machine.insert_stick(stick_image(tmp_path / "stick.img", node.publisher.path))
-    assert node.outcome(None)["releases"] == [number]
+    outcome = node.outcome(None)
+    assert (outcome["reason"], outcome["releases"]) == (None, [number])
     assert "own" in node.status["protocols"]
 
 

@@ -90,9 +90,11 @@ class Device:
         raise NotImplementedError
 
     def set_plugged(self, plugged: bool) -> None:
-        if plugged != self.plugged:
-            self.plug() if plugged else self.unplug()
-            self.plugged = plugged
+        if plugged and not self.plugged:
+            self.plug()
+        elif self.plugged and not plugged:
+            self.unplug()
+        self.plugged = plugged
 
     def close(self) -> None:
         self.set_plugged(False)

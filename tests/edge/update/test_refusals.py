@@ -178,14 +178,33 @@ def test_keys_are_rotated_and_an_expired_repository_renewed_in_band(site, tmp_pa
     assert "is published" in refusal("release", "init", *where[:3], site.path / "keys")
 
 
-@pytest.mark.parametrize(("year", "said"), [(1970, "staged"), (2099, "date is 2099")])
-def test_a_stick_works_with_the_clock_at_1970(site, tmp_path, year, said):
+@pytest.mark.parametrize(
+    ("date", "said"),
+    [
+        ("@1970-01-01 00:01:00", "staged"),
+        ("+700d", "staged"),
+        ("@2099-01-01 00:00:00", "date is 2099"),
+    ],
+)
+def test_a_stick_works_with_the_clock_at_1970_and_after_long_in_a_drawer(
+    site, tmp_path, date, said
+):
     folder = install(tmp_path / "installed", site)
     site.text("protocol", PROTOCOL)
+    cli("release", "renew", "--repo", site.path, "--keys", site.keys)
     clock = {
         "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
-        "FAKETIME": f"@{year}-01-01 00:01:00",
+        "FAKETIME": date,
     }
     command = launcher(folder, "exec", "update", "--config", site.config, "--from", site.path)
     done = subprocess.run(command, env=os.environ | clock, capture_output=True, text=True)
     assert said in done.stdout + done.stderr
+
+
+def test_a_node_whose_root_has_expired_follows_a_rotation(site, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("calibration.release.repository.ROOT_DAYS", -1)
+        site.open().rotate(root_keys=False)
+    assert "root.json is expired" in attempt(site)["reason"]
+    site.open().rotate(root_keys=True)
+    assert attempt(site)["state"] == "up_to_date"
