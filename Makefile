@@ -5,6 +5,8 @@ SECONDS ?= 600
 BIN := $(abspath $(VENV))/bin
 PROGRAMS := mosquitto mosquitto-clients libfaketime chromium
 NATIVE := edge/_native.abi3.so
+# The tests start hundreds of processes, and each would compile every module.
+unexport PYTHONDONTWRITEBYTECODE
 C_FILES := $(wildcard native/*.[ch] native/*/*.h tests/fuzz/*.c)
 
 .PHONY: demo test test-long test-system test-sanitize test-arm test-vm test-install fuzz lint format bench programs clean
@@ -49,11 +51,11 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(C_FILES)
 
-bench: $(VENV)/.dev $(NATIVE)
+bench: $(VENV)/.dev $(VENV)/.bench $(NATIVE) programs
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 # A stamp for each extra: the demo does not wait for the test tools.
-$(VENV)/.demo $(VENV)/.dev: pyproject.toml
+$(VENV)/.demo $(VENV)/.dev $(VENV)/.bench: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check setuptools --editable '.[$(subst .,,$(@F))]'
 	touch $@ $(VENV)/.demo $(NATIVE)

@@ -31,7 +31,7 @@ def test_every_reach_feature_is_defined():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_files_exist(page):
     text = page.read_text()
-    for link in re.findall(r"\]\(([^)#]+)", text):
+    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / link).exists()
     for path in re.findall(
         r"`((?:edge|native|calibration|clinic|systemd|examples|tests)/[\w/.-]*)`", text

@@ -1,8 +1,8 @@
 """The reach feature set: native/reach computes it, and docs/reach-features.md defines it."""
 
 import math
-import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ VERSION = 1
 NAMES = kernels.NAMES
 HEADLINE = ("duration_s", "mv_m_s", "peak_speed_m_s", "npk", "sparc", "ldlj_4hz")
 _COUNTS = frozenset({"npk", "cont_l", "cont_n", "npk_l_pos", "npk_l_neg", "npk_n_pos", "npk_n_neg"})
+_IS_COUNT = np.isin(NAMES, [*_COUNTS])
+_every_feature = itemgetter(*NAMES)
 
 _PROBLEMS = {
     "too_short": "the trial lasts {size:.3g} s; it needs 3 samples and 0.1 s",
@@ -112,13 +114,27 @@ def _described(reach: kernels.Reach, trial: Trial, protocol: ReachProtocol) -> M
     )
 
 
-def combine(
-    trials: Sequence[Measurement], names: Iterable[str] = NAMES, at_least: int = 1
-) -> dict[str, float | None]:
-    """Each feature's median (mean, for counts), where `at_least` of the trials have it."""
-    combined: dict[str, float | None] = {}
-    for name in names:
-        values = [value for trial in trials if (value := trial.features.get(name)) is not None]
-        average = statistics.fmean if name in _COUNTS else statistics.median
-        combined[name] = average(values) if len(values) >= at_least else None
-    return combined
+def combine_each(
+    groups: Sequence[Sequence[Measurement]], at_least: int = 1
+) -> list[dict[str, float | None]]:
+    """For each group of valid trials: every feature's median (mean, for counts), where `at_least`
+    of them have it. A result waits for this, so all groups are done in one pass."""
+    sizes = np.array([len(group) for group in groups])
+    values = np.full((len(groups), max(sizes.max(), 1), len(NAMES)), np.nan)
+    rows = [_every_feature(trial.features) for group in groups for trial in group]
+    values[np.arange(values.shape[1]) < sizes[:, None]] = np.array(rows, float).reshape(
+        -1, len(NAMES)
+    )
+    values.sort(axis=1)  # what is missing goes last
+    known = values == values
+    count = known.sum(axis=1)
+    group, feature = np.arange(len(groups))[:, None], np.arange(len(NAMES))
+    medians = (values[group, (count - 1) // 2, feature] + values[group, count // 2, feature]) / 2
+    means = values.sum(axis=1, where=known) / np.maximum(count, 1)
+    averages = np.where(_IS_COUNT, means, medians).astype(object)
+    averages[count < at_least] = None
+    return [dict(zip(NAMES, row, strict=True)) for row in averages.tolist()]
+
+
+def combine(trials: Sequence[Measurement], at_least: int = 1) -> dict[str, float | None]:
+    return combine_each([trials], at_least)[0]

@@ -12,6 +12,7 @@ from edge.files.disk import decode, read_bytes
 MAX_SETTINGS_BYTES = 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases written out
+_TOO_DEEP = f"the settings are nested too deeply; the limit is {MAX_DEPTH} levels"
 
 
 def _check_size(text: str) -> None:
@@ -25,7 +26,7 @@ def _check_size(text: str) -> None:
             anchored[anchor] = values - before
         values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(open_at) > MAX_DEPTH:
-            raise InputError(f"the settings are nested over {MAX_DEPTH} deep")
+            raise InputError(_TOO_DEEP)
         if values > MAX_VALUES:
             raise InputError(f"the settings have over {MAX_VALUES:,} values")
 
@@ -56,6 +57,8 @@ def load_settings(path: Path, kind: Any) -> Any:
             # Not strict, because YAML 1.1 reads 1e-5 as text.
             return msgspec.convert(yaml.load(text, _Loader), kind, strict=False, dec_hook=resolve)
         except yaml.MarkedYAMLError as error:
+            if "nesting depth" in str(error.problem):  # libyaml reads ahead, to its own limit
+                raise InputError(_TOO_DEEP) from None
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             tabs = "; indent with spaces, not tabs" * (
                 "\t" in (text + "\n" * line).split("\n")[line - 1]

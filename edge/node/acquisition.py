@@ -22,6 +22,7 @@ class Acquisition(threading.Thread):
         super().__init__(name="acquisition", daemon=True)
         self._sources, self._deliver = sources, deliver
         self._stopping = False
+        self.delivered = 0
         self._asleep = threading.Lock()  # far cheaper to wait on than an Event
         self.read_s = time.monotonic()  # when it last went round
 
@@ -35,6 +36,7 @@ class Acquisition(threading.Thread):
                 if source.period_s < period_s:
                     period_s = source.period_s
             if data:
+                self.delivered += 1
                 self._deliver(Arrival(data))
             self._asleep.acquire(timeout=period_s)
         for source in self._sources:

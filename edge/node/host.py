@@ -4,14 +4,14 @@ import ctypes
 import os
 from pathlib import Path
 
+_LIBC = ctypes.CDLL(None)
 _TIME_ERROR = 5
 _THERMAL_ZONE = Path("/sys/class/thermal/thermal_zone0/temp")
 
 
 def clock_synchronised() -> bool:
     """The kernel's own view, whichever time daemon feeds it. A zeroed request changes nothing."""
-    adjtimex = getattr(ctypes.CDLL(None), "adjtimex", None)
-    return adjtimex is not None and 0 <= adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
+    return 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
 
 
 def temperature_c() -> float | None:
@@ -29,6 +29,5 @@ def is_writable(folder: Path) -> bool:
 def keep_memory_flat() -> None:
     """glibc would come to take a trial's large arrays from its heap, and never give that back."""
     mmap_threshold, arena_max = -3, -8
-    libc = ctypes.CDLL(None)
-    libc.mallopt(mmap_threshold, 2**18)
-    libc.mallopt(arena_max, 1)
+    _LIBC.mallopt(mmap_threshold, 2**18)
+    _LIBC.mallopt(arena_max, 1)

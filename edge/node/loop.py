@@ -211,7 +211,7 @@ class Node:
         """All that the store may have refused before."""
         if session := self._assessor.session:
             session.proceed()
-            if self._events.empty():
+            if not self._sensing.is_behind():
                 session.check_sources()
         self._assessor.tick()
         if self._outbox.note_taken():

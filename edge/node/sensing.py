@@ -69,9 +69,15 @@ class Sensing:
             self.replay = None if isinstance(first, Driver) else ReplaySource(first)
         live = [LiveSource(source) for source in config.sources if isinstance(source, Driver)]
         self.feeds = {s.name: Feed(s, self.calibration, self._tares.zero_counts) for s in live}
+        self._accepted = 0
         self.acquisition = Acquisition([self.replay] if self.replay else live, deliver)
 
+    def is_behind(self) -> bool:
+        """Whether newer samples are waiting, as after a slow write."""
+        return self._accepted < self.acquisition.delivered
+
     def accept(self, arrival: Arrival) -> dict[str, Samples | Played]:
+        self._accepted += 1
         return {
             name: self.feeds[name].accept(data) if isinstance(data, Batch) else data
             for name, data in arrival.data.items()

@@ -164,13 +164,16 @@ class Session:
                     self._record(data.take)
             elif self._capture:
                 self._capture.add(source, data)
-        while self._capture and not self._waiting and (captured := self._capture.poll()):
+        # A cue that was timed by old samples would use up the subject's time before they saw it.
+        while self._capture and not (self._waiting or self._sensing.is_behind()):
+            if (captured := self._capture.poll()) is None:
+                if self._capture.lead in arrived:
+                    self._publish("live", msgspec.json.encode(self.live()))
+                return
             if isinstance(captured, Take):
                 self._record(captured)
             else:
                 self._handle(captured)
-        if self._capture and self._capture.lead in arrived and not self._waiting:
-            self._publish("live", msgspec.json.encode(self.live()))
 
     def check_sources(self) -> None:
         """Without a source that does not cut it, a trial only lacks some features. But one at the

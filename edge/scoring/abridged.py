@@ -1,6 +1,6 @@
 """Cuts a report down to what a result holds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import msgspec
 
@@ -10,11 +10,12 @@ from edge.scoring.report import Report
 from edge.trial import Measurement
 
 
-def _narrowed(trial: Measurement, names: Sequence[str]) -> Measurement:
+def _narrowed(trial: Measurement, names: Collection[str]) -> Measurement:
+    features = trial.features
     return msgspec.structs.replace(
         trial,
-        features={name: trial.features[name] for name in names if name in trial.features},
-        missing={name: trial.missing[name] for name in names if name in trial.missing},
+        features={name: features[name] for name in names if name in features},
+        missing={name: why for name, why in trial.missing.items() if name in names},
     )
 
 
@@ -22,7 +23,9 @@ def abridge(report: Report, model: Model | None) -> None:
     """Each trial was published whole when it ended; a result keeps the main features."""
     needed = model.features if model else []
     fullest = max((trial.features for trial in report.trials), key=len, default={})
-    names = [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
+    names = dict.fromkeys(
+        [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
+    )
     report.trials = [_narrowed(trial, names) for trial in report.trials]
     report.by_task = {
         task: {name: features[name] for name in names if name in features}

@@ -1,5 +1,6 @@
 """What a model says of itself: where it applies, its inputs, and what goes with its outputs."""
 
+import math
 from typing import Annotated, Any
 
 import msgspec
@@ -26,7 +27,7 @@ class Input(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def standardise(self, value: float) -> float:
         if self.log:
-            value = np.log(value) if value > 0 else -np.inf
+            value = math.log(value) if value > 0 else -math.inf
         return (value - self.centre) / self.scale
 
 
@@ -71,9 +72,13 @@ class Interval(msgspec.Struct, frozen=True):
             raise ValueError("`below` and `above` do not match `knots`")
 
     def around(self, value: float) -> Estimate:
-        value = float(np.clip(value, *self.scale))
+        lowest, highest = self.scale
+        value = min(max(value, lowest), highest)
         below, above = (np.interp(value, self.knots, side) for side in (self.below, self.above))
-        return Estimate(value, *np.clip([value - below, value + above], *self.scale).tolist())
+        return Estimate(
+            value,
+            *(min(max(float(end), lowest), highest) for end in (value - below, value + above)),
+        )
 
 
 class Estimator(msgspec.Struct, frozen=True):

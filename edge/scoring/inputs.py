@@ -23,9 +23,9 @@ def _of_reaches(
     valid = [trial for trial in trials if trial.valid]
     if len(valid) < needed:
         raise Withheld(f"too_few_trials: {len(valid)} valid trials, and the model needs {needed}")
-    inputs = {}
-    for name, value in reach.combine(valid, names, needed).items():
-        if value is None:
+    inputs, combined = {}, reach.combine(valid, needed)
+    for name in names:
+        if (value := combined.get(name)) is None:
             raise _lacks(name, next(t for t in valid if t.features.get(name) is None), name)
         inputs[name] = value
     return inputs

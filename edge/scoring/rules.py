@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 from edge.features import VERSIONS, isometric, reach
 from edge.protocols import IsometricProtocol, Protocol
@@ -9,7 +11,7 @@ from edge.scoring.description import Description
 from edge.scoring.inputs import Withheld, model_inputs
 from edge.scoring.model import Model
 from edge.scoring.report import Counts, Report
-from edge.scoring.scores import apply_model, mark_model
+from edge.scoring.scores import Lookup, apply_model, mark_model
 from edge.trial import SPOILED, Measurement
 
 NO_MODEL = "no_model: there is no model, so only features are given"
@@ -62,7 +64,7 @@ def _by_task(valid: Sequence[Measurement]) -> dict[str, dict[str, float | None]]
     for trial in valid:
         if trial.task:
             tasks[trial.task].append(trial)
-    return {task: reach.combine(members) for task, members in tasks.items()}
+    return dict(zip(tasks, reach.combine_each([*tasks.values()]), strict=True)) if tasks else {}
 
 
 def report_on(
@@ -89,6 +91,8 @@ def report_on(
     except Withheld as why:
         report.withheld = str(why)
         return mark_model(report, model)
-    return apply_model(
-        report, model, lambda names: model_inputs(trials, names, model.description), prior
-    )
+    lookup: Lookup = partial(model_inputs, trials, description=model.description)
+    with suppress(Withheld):  # as a rule every head has its inputs, and once is enough
+        every = lookup(model.features)
+        lookup = lambda _: every  # noqa: E731
+    return apply_model(report, model, lookup, prior)

@@ -1,6 +1,7 @@
 """Applies a model to an assessment's features: support, prior, estimates and standing."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
@@ -60,17 +61,22 @@ def _score(model: Model, lookup: Lookup, prior: float) -> Score:
     return score
 
 
+def _standing(value: float, controls: Sequence[float]) -> Standing:
+    """`controls` are evenly spaced quantiles. A count stands amid its equals."""
+    last, near = len(controls) - 1, 1e-4 * abs(value)
+    below, above = bisect_left(controls, value - near), bisect_right(controls, value + near)
+    if below < above:
+        rank = (below + above - 1) / 2
+    elif 0 < below <= last:
+        rank = below - (controls[below] - value) / (controls[below] - controls[below - 1])
+    else:
+        rank = min(below, last)
+    median = (controls[last // 2] + controls[(last + 1) // 2]) / 2
+    return Standing(value, median, 100 * rank / max(last, 1))
+
+
 def _standings(head: Head, features: Mapping[str, float]) -> dict[str, Standing]:
-    standings = {}
-    for feature in (feature for feature in head.inputs if feature.controls):
-        value, controls = features[feature.name], np.array(feature.controls)
-        levels = np.linspace(0, 100, len(controls))
-        tied = levels[
-            np.abs(controls - value) <= 1e-4 * abs(value)
-        ]  # counts stand amid their equals
-        percentile = tied.mean() if len(tied) else np.interp(value, controls, levels)
-        standings[feature.name] = Standing(value, float(np.median(controls)), float(percentile))
-    return standings
+    return {i.name: _standing(features[i.name], i.controls) for i in head.inputs if i.controls}
 
 
 def mark_model(report: R, model: Model | None) -> R:

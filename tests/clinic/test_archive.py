@@ -210,6 +210,8 @@ def test_an_erased_subject_is_in_no_file_and_does_not_come_back(tmp_path, broker
         start = {"assessment": "a", "subject": code, "side": "left", "protocol": "free"}
         assert "erased" in node.command("start", **start)["error"]
         node.assess(protocol="free")
+        wait_until(lambda: archive.one("SELECT 1 FROM results WHERE subject = 's1'"))
+        node.heard.so_far("status")
         node.heard.next("status", lambda status: status.get("unarchived") == 0)
         assert len(node.stored("SELECT 1 FROM results")) == 41
         assert sorted(set(archive.column("SELECT subject FROM results"))) == ["s1", "stays"]

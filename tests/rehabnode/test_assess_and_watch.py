@@ -1,8 +1,6 @@
 import json
-import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -58,15 +56,6 @@ def test_refusals_and_absence_are_named(node, broker):
     node.kill()
     node.heard.next("status", lambda status: status["state"] == "lost")
     assert "node n1 is lost" in refusal(*assess(broker, "--protocol", "clock"))
-
-
-def test_the_documented_command_starts_an_assessment(node, broker):
-    page = (Path(__file__).parents[2] / "docs/mqtt.md").read_text()
-    command = re.search(r"mosquitto_pub(.*?\}')", page, re.S)[1].replace("ward3-robot", "n1")
-    subprocess.run(
-        f"mosquitto_pub {' '.join(broker.client_options)}{command}", shell=True, check=True
-    )
-    assert node.heard.next("reply") == {"id": "c1", "ok": True, "error": None}
 
 
 def test_the_emulator_leaves_what_is_not_its_own_link_alone(tmp_path):

@@ -19,14 +19,15 @@ def test_a_file_from_windows_reads_alike(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[" * 900_000, "nested over 32"),
+        ("[" * 900_000, "32 levels"),
+        ("[" * 33 + "]" * 33, "32 levels"),
         ("a0: &a0 [x]\n" + _TENFOLD + "? *a12\n: 1", "over 100,000 values"),
         ("[" + "1," * 400_000 + "]", "over 100,000 values"),
         ("#" * 2**21, "the limit is 1 MiB"),
         ("columns: &a {<<: *a, x: *a}", "s.yaml"),
         ("columns:\n\tx_m: 1", "spaces, not tabs"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path, text, cause):
     def cap():

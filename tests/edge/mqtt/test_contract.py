@@ -40,7 +40,9 @@ def test_real_traffic_and_the_documented_lines_keep_to_it(tmp_path, broker, cloc
         for line in lines:
             line = line.replace("ward3-robot", "n1") + " " + " ".join(broker.client_options)
             subprocess.run(f"{expiry}; {line}", shell=True, check=True)
-            assert node.heard.next("reply")["id"]
+            reply = node.heard.next("reply")
+            # These three need another rig, or an installed node.
+            assert reply["ok"] != bool(re.search("cmd/(tare|home|update)", line)), reply
     for leaf in [*PAYLOADS, *COMMANDS]:
         messages = [everything.next(leaf, timeout_s=5), *everything.so_far(leaf)[-5:]]
         for message in messages:

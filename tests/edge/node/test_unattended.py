@@ -48,20 +48,15 @@ def test_a_trial_that_cannot_be_stored_waits_until_it_can(node):
     assert len(node.stored("SELECT 1 FROM trials")) == 16
 
 
-def test_a_write_that_stalls_for_seconds_loses_no_sample(node):
+def test_a_write_that_stalls_for_seconds_costs_no_sample_and_none_of_the_subjects_time(node):
     with node, closing(sqlite3.connect(node.state_dir / "node.sqlite")) as other:
         assessment = node.begin(attempts=1)
+        node.heard.next("trial")
         other.execute("BEGIN IMMEDIATE")
-        time.sleep(1.5)
+        time.sleep(1.5)  # half a minute for the emulated person, and longer than any trial
         other.rollback()
-        node.result(assessment)
-        status = node.heard.next(
-            "status",
-            lambda status: (
-                status["state"] == "idle" and status["sources"]["bridge1"]["samples"] > 6000
-            ),
-        )
-    assert status["sources"]["bridge1"]["lost_samples"] == 0
+        assert whole(node.result(assessment))
+        assert " 0 of " in str(node.command("doctor")["findings"][1])
 
 
 def test_a_journal_cut_anywhere_keeps_every_whole_trial(tmp_path):

@@ -103,10 +103,14 @@ def test_a_power_cut_at_any_step_leaves_a_whole_node(tmp_path, broker, publisher
         if (status := subprocess.run([sys.executable, script, *map(str, where)]).returncode) == 0:
             break
         assert status == 9
-        if node.folder.read().staged:  # then the first start only asks to switch
-            node.start(wait=False)
+        node.heard.so_far("status")
+        node.start(wait=False)
+        if node.folder.read().staged:  # then this start only asks to switch
             node.process.wait()
-        node.start()
+            node.start(wait=False)
+        node.status = node.heard.next(
+            "status", lambda s: s["state"] == "idle" and s["update"]["state"] != "staged"
+        )
         assert node.status["update"]["state"] in ("idle", "refused", "trial", "committed")
         came_up.append(node.status["versions"]["software"])
         assert (came_up[-1], "own" in node.status["protocols"]) in (("1", False), ("2", True))

@@ -1,0 +1,44 @@
+"""Starting up, against importing NumPy; and reading trials, against the quicker of two readers."""
+
+import compileall
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+os.environ["POLARS_MAX_THREADS"] = "1"
+
+import polars
+from pyarrow import csv
+
+from calibration.simulate import simulate_cohort
+from edge.files.trials import read_trial
+from edge.protocols import load_protocol
+from tests.benchmarks.timing import side_by_side
+
+_READERS = (
+    read_trial,
+    lambda path: polars.read_csv(path).to_numpy(),
+    lambda path: [c.to_numpy() for c in csv.read_csv(path, csv.ReadOptions(use_threads=False))],
+)
+
+
+def run():
+    for package in ("edge", "rehabnode"):  # as an install does
+        compileall.compile_dir(package, quiet=1)
+    with tempfile.TemporaryDirectory() as name:
+        files = {}
+        for protocol in ("clock", "adl"):
+            simulate_cohort(folder := Path(name, protocol), load_protocol(protocol), 2, 2, seed=7)
+            files[protocol] = sorted(folder.glob("*/*.csv"))
+        commands = (
+            [Path(sys.executable).with_name("rehabnode"), "analyse", files["clock"][-1]],
+            [sys.executable, "-c", "import numpy"],
+        )
+        starts = (partial(subprocess.run, one, check=True, capture_output=True) for one in commands)
+        yield "", side_by_side(*starts, rounds=21)
+        for protocol, paths in files.items():
+            ours_s, *others_s = side_by_side(*(lambda r=r, p=paths: [*map(r, p)] for r in _READERS))
+            yield f"reading.{protocol}", (ours_s / len(paths), min(others_s) / len(paths))
