@@ -20,7 +20,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS archive (id TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS results (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL,
+    id TEXT NOT NULL UNIQUE,
     node TEXT NOT NULL,
     store TEXT NOT NULL,
     sequence INTEGER NOT NULL,
@@ -34,9 +34,8 @@ CREATE TABLE IF NOT EXISTS results (
     started_utc TEXT NOT NULL,
     received_utc TEXT NOT NULL,
     trials INTEGER NOT NULL,
-    payload BLOB NOT NULL,
-    UNIQUE (id, node));
-CREATE INDEX IF NOT EXISTS results_by_store ON results (node, store, sequence, trials);
+    payload BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS results_by_store ON results (store, sequence, trials);
 CREATE INDEX IF NOT EXISTS results_by_subject ON results (subject, started_utc);
 CREATE INDEX IF NOT EXISTS results_by_assessment ON results (assessment);
 CREATE TABLE IF NOT EXISTS recordings (
@@ -79,10 +78,9 @@ CREATE TABLE IF NOT EXISTS corrections (
     reason TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS erased_subjects (mark TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS erased_results (
-    node TEXT NOT NULL,
     store TEXT NOT NULL,
     sequence INTEGER NOT NULL,
-    PRIMARY KEY (node, store, sequence));
+    PRIMARY KEY (store, sequence));
 CREATE TABLE IF NOT EXISTS nodes (node TEXT PRIMARY KEY, erasures INTEGER NOT NULL);
 INSERT INTO archive SELECT lower(hex(randomblob(8))) WHERE NOT EXISTS (SELECT * FROM archive)
 """
@@ -122,19 +120,19 @@ class Archive:
         """Differs from the last time if another connection has written since."""
         return int(self.one("PRAGMA data_version"))
 
-    def holdings(self, node: str, store: str) -> Iterator[tuple[int, int, list[int]]]:
+    def holdings(self, store: str) -> Iterator[tuple[int, int, list[int]]]:
         """Each result's sequence, its count of trials, and the numbers of those that are here."""
         query = """SELECT sequence, trials,
                    (SELECT group_concat(number, ' ') FROM recordings WHERE result = key)
-                   FROM results WHERE node = ? AND store = ? ORDER BY sequence"""
-        for sequence, trials, numbers in self.db.execute(query, (node, store)):
+                   FROM results WHERE store = ? ORDER BY sequence"""
+        for sequence, trials, numbers in self.db.execute(query, (store,)):
             yield sequence, trials, [*map(int, (numbers or "").split())]
-        for sequence in self.erased_results(node, store):
+        for sequence in self.erased_results(store):
             yield sequence, 0, []  # they count as held, so that no backfill brings them back
 
-    def erased_results(self, node: str, store: str) -> list[int]:
-        query = "SELECT sequence FROM erased_results WHERE node = ? AND store = ?"
-        return self.column(query, node, store)
+    def erased_results(self, store: str) -> list[int]:
+        query = "SELECT sequence FROM erased_results WHERE store = ?"
+        return self.column(query, store)
 
     def is_erased(self, subject: str) -> bool:
         return bool(self.one("SELECT 1 FROM erased_subjects WHERE mark = ?", erasure_mark(subject)))
@@ -150,16 +148,14 @@ class Archive:
         data = self.one("SELECT model FROM models WHERE id = ?", model_id)
         return Model(data) if data else None
 
-    def assessment_at(self, node: str, result_id: str) -> str | None:
-        return self.one("SELECT assessment FROM results WHERE id = ? AND node = ?", result_id, node)
+    def assessment_at(self, result_id: str) -> str | None:
+        return self.one("SELECT assessment FROM results WHERE id = ?", result_id)
 
     def add_result(self, result: Result, payload: bytes) -> bool:
         """False if its subject has been erased. Only its number is kept then."""
         r = result
         if self.is_erased(r.subject):
-            self.db.execute(
-                "INSERT INTO erased_results VALUES (?, ?, ?)", (r.node, r.store, r.sequence)
-            )
+            self.db.execute("INSERT INTO erased_results VALUES (?, ?)", (r.store, r.sequence))
             return False
         if not self.one("SELECT 1 FROM subjects WHERE code = ?", r.subject):
             self.db.execute("INSERT INTO subjects (code) VALUES (?)", (r.subject,))
@@ -179,11 +175,11 @@ class Archive:
         return True
 
     def add_recording(
-        self, node: str, result_id: str, number: int, recording: bytes
+        self, result_id: str, number: int, recording: bytes
     ) -> tuple[int, list[int]] | None:
         """Returns the result's count of trials and those now here; None if the result is not."""
-        query = "SELECT key, trials FROM results WHERE id = ? AND node = ?"
-        if (found := self.db.execute(query, (result_id, node)).fetchone()) is None:
+        query = "SELECT key, trials FROM results WHERE id = ?"
+        if (found := self.db.execute(query, (result_id,)).fetchone()) is None:
             return None
         key, trials = found
         if number > trials:

@@ -56,8 +56,7 @@ def erase(archive: Archive, code: str) -> Erased:
         if not archive.is_erased(code):
             db.execute("INSERT INTO erased_subjects VALUES (?)", (erasure_mark(code),))
             for statement in (
-                "INSERT INTO erased_results SELECT node, store, sequence FROM results "
-                "WHERE subject = ?",
+                "INSERT INTO erased_results SELECT store, sequence FROM results WHERE subject = ?",
                 *(
                     f"DELETE FROM {table} WHERE result IN ({theirs})"
                     for table in ("recordings", "rescorings", "corrections")

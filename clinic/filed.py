@@ -46,7 +46,7 @@ class Filed(NamedTuple):
         return self.result.started_utc.astimezone().date()
 
 
-def _filed(archive: Archive, key: int, subject: str, side: str, payload: bytes) -> Filed:
+def _filed(archive: Archive, key: int, node: str, subject: str, side: str, payload: bytes) -> Filed:
     sent = msgspec.json.decode(payload, type=Result)
     query = "SELECT report FROM rescorings WHERE result = ? AND side = ? ORDER BY key"
     later = [msgspec.json.decode(text, type=Report) for text in archive.column(query, key, side)]
@@ -55,12 +55,14 @@ def _filed(archive: Archive, key: int, subject: str, side: str, payload: bytes) 
         reports.pop(report.model, None)
         reports[report.model] = report
     return Filed(
-        key, msgspec.structs.replace(sent, subject=subject, side=side), [*reports.values()]
+        key,
+        msgspec.structs.replace(sent, node=node, subject=subject, side=side),
+        [*reports.values()],
     )
 
 
 def by_key(archive: Archive, key: int) -> Filed | None:
-    query = "SELECT key, subject, side, payload FROM results WHERE key = ?"
+    query = "SELECT key, node, subject, side, payload FROM results WHERE key = ?"
     row = archive.db.execute(query, (key,)).fetchone()
     return _filed(archive, *row) if row else None
 

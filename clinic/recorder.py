@@ -5,11 +5,12 @@ import queue
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
 from clinic.archive import Archive
-from clinic.holdings import Holdings, Origin
+from clinic.holdings import Holdings
 from edge.errors import InputError, field_error
 from edge.files.recording import check_recording
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
@@ -24,6 +25,11 @@ BATCH_MESSAGES = 500
 # What does not fit is dropped, and the receipts ask for it again.
 MAX_QUEUED_BYTES = 2**25
 MAX_ASSEMBLING_BYTES = 2**29
+
+
+class Origin(NamedTuple):
+    node: str
+    store: str
 
 
 class _Assembler:
@@ -110,7 +116,7 @@ class Recorder:
             with self._archive.transaction():
                 self._holdings.refresh()
                 heard = {self._take(message) for message in messages if message.payload}
-                receipts = {origin: self._holdings.receipt(origin) for origin in heard if origin}
+                receipts = {origin: self._holdings.receipt(*origin) for origin in heard if origin}
         except sqlite3.Error as error:
             self._holdings.forget()
             self._complain(f"the archive cannot be written, so the nodes keep their data: {error}")
@@ -133,7 +139,7 @@ class Recorder:
                     return Origin(node, payload.store)
                 if payload.number:
                     check_recording(data)
-                    self._holdings.add_recording(node, payload, data)
+                    self._holdings.add_recording(payload, data)
                     return Origin(node, payload.store)
                 payload = msgspec.json.decode(data, type=Result)
             if isinstance(payload, Status):
@@ -142,8 +148,9 @@ class Recorder:
                 self._archive.note_erasures(node, payload.erasures or 0)
                 return Origin(node, payload.store)
             assert isinstance(payload, Result)
-            if payload.node != node or payload.id != f"{payload.store}-{payload.sequence}":
-                raise InputError("its `node` or `id` is not its sender's")
+            if payload.id != f"{payload.store}-{payload.sequence}":
+                raise InputError("its `id` is not its `store` and `sequence`")
+            payload.node = node  # the broker vouches for the topic, and for nothing in it
             self._holdings.add_result(payload, data)
             return Origin(node, payload.store)
         except (ValueError, RecursionError) as error:

@@ -161,6 +161,12 @@ class Store:
         query = "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'results'"
         return int(self._db.execute(query).fetchone()[0])
 
+    def count_on_from(self, sequence: int) -> None:
+        """Commits. The next result's sequence is then above this."""
+        with self._db:
+            self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'results'")
+            self._db.execute("INSERT INTO sqlite_sequence VALUES ('results', ?)", (sequence,))
+
     def add_result(self, sequence: int, assessment: str, payload: bytes) -> None:
         self._db.execute("INSERT INTO results VALUES (?, ?, ?)", (sequence, assessment, payload))
         self._db.execute("INSERT INTO unsent VALUES (?)", (sequence,))

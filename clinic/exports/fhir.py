@@ -106,7 +106,7 @@ def bundle_of(filed: Filed) -> Json:
         test_data = {"system": f"{_HL7}v3-ActReason", "code": "HTEST"}
         common["meta"] = {"security": [test_data], "tag": tags}
     # A corrected or rescored result is another resource, or the server would keep the old one.
-    identity = r.node, r.id, r.subject, r.side, report.model
+    identity = r.id, r.subject, r.side, report.model
     for name, own in _observed(filed).items():
         observation = {
             "resourceType": "Observation",

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from edge.errors import InputError
 from edge.protocols import Protocol, Task
 from edge.trial import SPOILED, Measurement
 
@@ -76,7 +77,10 @@ def is_spoiled(trial: Measurement, before: Measurement | None) -> bool:
 def at_trial(state: State, trials: Sequence[Measurement]) -> State:
     """As it was while the last of these was being measured."""
     tried = [(trial.task, trial.attempt) for trial in trials]
-    index = [(task.name, attempt) for task, attempt in state.steps].index(tried[-1])  # type: ignore[arg-type]
+    planned: list[object] = [(task.name, attempt) for task, attempt in state.steps]
+    if tried[-1] not in planned:
+        raise InputError("its last trial is no longer among its steps; stop it")
+    index = planned.index(tried[-1])
     return replace(state, phase="measuring", index=index, repeats=tried.count(tried[-1]) - 1)
 
 

@@ -64,6 +64,9 @@ class Backfill:
 
     def answer(self, receipt: Receipt, monotonic_s: float) -> None:
         self.receipt = receipt
+        # A card that was restored from an old image would give new results old numbers.
+        if receipt.results and (newest := receipt.results[-1][1]) >= self._store.next_sequence():
+            self._store.count_on_from(newest)
         arrived = all(self._has(receipt, item) for item in self._round)
         if not arrived and (self._unacknowledged or monotonic_s < self._retry_at_s):
             return

@@ -197,13 +197,14 @@ class Assessor:
         # A robot that lost power may have come back assisting.
         confirmed = msgspec.structs.replace(opening.command, assistance_off=command.assistance_off)
         session = self._session_for(msgspec.structs.replace(opening, command=confirmed))
+        session.take_up(trials)
 
         def resume() -> None:
             log.info("an assessment is resumed, after %d trials", len(trials))
             self._interrupted.pop()
             self._session = session
             self._expect(command.attended)
-            session.begin(trials)
+            session.begin()
 
         return Plan(resume)
 

@@ -68,7 +68,7 @@ class Session:
         self._unsaved: list[Callable[[], None]] = []
         self._unannounced: list[bytes] = []
         self._due: list[machine.Action] = []
-        self._began_s: float | None = None
+        self._began_s: float | None = time.monotonic()
         self.feeds: list[Feed] = []
         command, protocol = opening.command, opening.protocol
         if sensing.replay:
@@ -125,14 +125,17 @@ class Session:
             task_index=self._cue.task_index,
         )
 
-    def begin(self, earlier: Sequence[Measurement] | None = None) -> None:
-        """After a restart, `earlier` has the trials that were stored."""
-        self._began_s = time.monotonic() if earlier is None else None
-        self._trials = list(earlier or ())
-        if not self._trials:
-            return self._handle("begin")
-        self._state = machine.at_trial(self._state, self._trials)
-        return self._handle(self._judged(), afresh=True)
+    def take_up(self, trials: Sequence[Measurement]) -> None:
+        """After a restart, and before `begin`: the trials that were stored."""
+        self._trials, self._began_s = list(trials), None
+        if trials:
+            self._state = machine.at_trial(self._state, trials)
+
+    def begin(self) -> None:
+        if self._trials:
+            self._handle(self._judged(), afresh=True)
+        else:
+            self._handle("begin")
 
     def control(self, order: str) -> None:
         """One of the therapist's: stop, pause, resume, skip, unable or repeat."""

@@ -100,7 +100,7 @@ def _add_visit(
     with archive.transaction():
         archive.add_result(result, msgspec.json.encode(result))
         for number, recording in enumerate(recordings, 1):
-            archive.add_recording(result.node, result.id, number, encode_recording(recording))
+            archive.add_recording(result.id, number, encode_recording(recording))
 
 
 def fill(path: Path, model: Model) -> None:

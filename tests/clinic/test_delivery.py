@@ -105,6 +105,20 @@ def test_an_archive_restored_from_an_old_backup_is_filled_again(tmp_path, broker
             recorder.await_all_of(node.state_dir)
 
 
+def test_a_renamed_node_on_a_restored_card_loses_and_doubles_nothing(tmp_path, broker, replay):
+    fill_store(tmp_path / "state", 2, trials=1, node="old-name")
+    shutil.copytree(tmp_path / "state", tmp_path / "image")
+    with RunningRecorder(tmp_path, broker.url) as recorder:
+        for sequence in (3, 4):
+            shutil.rmtree(tmp_path / "state")
+            shutil.copytree(tmp_path / "image", tmp_path / "state")
+            with RunningNode(tmp_path, broker, replay, "files") as node:
+                node.heard.next("receipt")
+                assert node.assess(protocol="free")["sequence"] == sequence
+                wait_until(lambda: recorder.count("recordings") == 3 * sequence - 4)  # noqa: B023
+    assert (recorder.count("results"), recorder.count("set_aside")) == (4, 0)
+
+
 def test_space_is_freed_only_of_what_the_recorder_holds(tmp_path, broker, replay):
     fill_store(tmp_path / "state", 3, trials=2)
     with RunningNode(tmp_path, broker, replay, "files", keep_free_mb=10**9) as node:
@@ -124,11 +138,11 @@ def test_space_is_freed_only_of_what_the_recorder_holds(tmp_path, broker, replay
 
 def test_malformed_messages_are_set_aside_and_the_recorder_carries_on(tmp_path, broker, replay):
     result, (recording, *_) = sample_assessment()
-    result["node"] = "n2"
+    result["node"] = "another than its sender"
     chunk = {"store": result["store"], "sequence": result["sequence"], "number": 1, "offset": 0}
     bad = [
         *(("result", payload) for payload in (b"{", b"\xff", b"[" * 9999, {"id": 1})),
-        ("result", result | {"node": "n1"}),
+        ("result", result | {"id": "mine"}),
         ("result", result | {"assessment": "another, under the same id"}),
         ("result", result | {"sequence": 2**70}),
         ("status", b"null"),
@@ -142,6 +156,7 @@ def test_malformed_messages_are_set_aside_and_the_recorder_carries_on(tmp_path, 
             node.assess(protocol="free")
             wait_until(lambda: recorder.count("recordings") == 3)
     assert (recorder.count("results"), recorder.count("set_aside")) == (2, len(bad))
+    assert rows(recorder.path, "SELECT node FROM results") == [("n2",), ("n1",)]
     assert result["subject"] not in recorder.log.read_text().split()
 
 
