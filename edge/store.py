@@ -182,11 +182,13 @@ class Store:
     def result_at(self, sequence: int) -> bytes:
         return self._one("SELECT payload FROM results WHERE sequence = ?", sequence) or b""
 
-    def sent_between(self, low: int, high: int) -> Iterator[int]:
+    def last_sent(self) -> int:
+        """Results are published in order."""
+        return int(self._one("SELECT min(sequence) FROM unsent") or self.next_sequence()) - 1
+
+    def results_between(self, low: int, high: int) -> Iterator[int]:
         query = "SELECT sequence FROM results WHERE sequence BETWEEN ? AND ? ORDER BY sequence"
-        # Results are published in order.
-        first_unsent = self._one("SELECT min(sequence) FROM unsent") or high + 1
-        return (row[0] for row in self._db.execute(query, (low, min(high, first_unsent - 1))))
+        return (row[0] for row in self._db.execute(query, (low, high)))
 
     def count_between(self, low: int, high: int) -> int:
         query = "SELECT count(*) FROM results WHERE sequence BETWEEN ? AND ?"

@@ -41,6 +41,8 @@ class Backfill:
         self._round: list[Item] = []
         self._unacknowledged: set[int] = set()
         self._retry_at_s = 0.0
+        self._counted_for: object = None
+        self._count = 0
         self.receipt: Receipt | None = None
         self.problem: str | None = None
 
@@ -48,8 +50,12 @@ class Backfill:
         """Results that the recorder does not hold whole, once there has been a receipt."""
         if self.receipt is None or self.receipt.store != self._store.id:
             return None
-        lacking = ranges.gaps(self.receipt.whole, 1, self._store.next_sequence() - 1)
-        return sum(starmap(self._store.count_between, lacking))
+        store = self._store
+        # Counting reads every such result, and `status` asks ten times a second.
+        if self._counted_for != (which := (self.receipt.whole, store.last_sent())):
+            lacking = ranges.gaps(self.receipt.whole, 1, store.last_sent())
+            self._counted_for, self._count = which, sum(starmap(store.count_between, lacking))
+        return self._count + store.backlog()
 
     def _has(self, receipt: Receipt, item: Item) -> bool:
         if item == _MODEL:
@@ -79,11 +85,11 @@ class Backfill:
 
     def _lacking(self, receipt: Receipt, after: Item) -> Iterator[Item]:
         """Results, then recordings, from `after` on and round to it again."""
-        last = self._store.next_sequence() - 1
+        last = self._store.last_sent()  # the others are the outbox's, and may be very many
 
         def results(first: int) -> Iterator[Item]:
             for low, high in ranges.gaps(receipt.results, first, last):
-                yield from ((sequence, 0) for sequence in self._store.sent_between(low, high))
+                yield from ((sequence, 0) for sequence in self._store.results_between(low, high))
 
         def recordings(past: Item) -> Iterator[Item]:
             for low, high in ranges.gaps(receipt.whole, max(past[0], 1), last):
