@@ -65,13 +65,13 @@ def test_48_channels_and_two_encoders_at_1_khz(tmp_path, broker, adl_model):
     ):
         sources = [*platform.sources, robot.sources[0] | {"name": "robot"}]
         with RunningNode(tmp_path, broker, sources, "platform", model=str(adl_model)) as node:
-            started_s, cpu_s, sizes_mb, scores = time.monotonic(), node.cpu_s(), [], []
+            started_s, cpu_s, sizes_mb, results = time.monotonic(), node.cpu_s(), [], []
             while time.monotonic() < started_s + sized(0.1, 600):
                 assessment = node.begin(protocol="adl", attempts=1)
                 if sized(True, False):
                     node.heard.next("trial")
                     node.command("stop", assessment=assessment)
-                scores.append(node.result(assessment)["score"])
+                results.append(node.result(assessment))
                 sizes_mb.append(node.resident_mb())
             took_s = time.monotonic() - started_s
             print(
@@ -94,7 +94,11 @@ def test_48_channels_and_two_encoders_at_1_khz(tmp_path, broker, adl_model):
     print(f"MB {sizes_mb}; {len(apart_s)} trials at most {max(apart_s) * 1e3:.3f} ms apart")
     assert max(apart_s) < 0.001
     assert max(sizes_mb) < min(80, sizes_mb[min(2, len(sizes_mb) - 1)] + 2)
-    assert sized(True, all(scores))
+    if sized(False, True):
+        # The model knows the noise of 100 Hz, so it finds some of these people unlike its own.
+        assert all(r["score"] or r["withheld"].startswith("outside_support") for r in results)
+        assert any(r["score"] for r in results)
+        assert {r["counts"]["completed"] for r in results} == {6}
 
 
 def test_at_ten_times_the_rate_any_loss_is_counted_exactly(tmp_path):
