@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -160,8 +161,13 @@ def read_cohort(path: Path) -> Cohort:
         return read_features(table, others, visits)
 
 
+@lru_cache(maxsize=4096)  # a long export says the same few things in every row
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if re.match(_FORMULA, cell) else cell
+
+
 def _cells(row: Iterable[object]) -> list[object]:
-    return [f"'{c}" if isinstance(c, str) and re.match(_FORMULA, c) else c for c in row]
+    return [_as_text(cell) if isinstance(cell, str) else cell for cell in row]
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, object]], if_none: str) -> int:
