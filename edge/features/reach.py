@@ -120,7 +120,7 @@ def combine_each(
     """For each group of valid trials: every feature's median (mean, for counts), where `at_least`
     of them have it. A result waits for this, so all groups are done in one pass."""
     sizes = np.array([len(group) for group in groups])
-    values = np.full((len(groups), max(sizes.max(), 1), len(NAMES)), np.nan)
+    values = np.full((len(groups), max(int(sizes.max()), 1), len(NAMES)), np.nan)
     rows = [_every_feature(trial.features) for group in groups for trial in group]
     values[np.arange(values.shape[1]) < sizes[:, None]] = np.array(rows, float).reshape(
         -1, len(NAMES)
