@@ -95,8 +95,14 @@ def serve(
     app.on_startup(hub.start)
     app.on_shutdown(hub.close)
     site = fastapi.FastAPI(openapi_url=None)
+    # Compressing its scripts takes longer than sending them over a clinic's network.
     ui.run_with(
-        site, title="rehabnode", language="en-US", tailwind=False, show_welcome_message=False
+        site,
+        title="rehabnode",
+        language="en-US",
+        tailwind=False,
+        gzip_middleware_factory=None,
+        show_welcome_message=False,
     )
     names = [address.host, *address.names, *guard.LOOPBACK_NAMES]
     config = uvicorn.Config(
