@@ -3,6 +3,7 @@
 The tests run in this order, on the one machine: `make test-vm`.
 """
 
+import itertools
 import time
 from contextlib import ExitStack
 from zipfile import ZipFile
@@ -196,16 +197,22 @@ def test_a_bad_release_is_rolled_back_unaided(node, defect):
 
 
 def test_power_cuts_during_updates_lose_no_node(node):
-    started_s, rng, seen = time.monotonic(), np.random.default_rng(0), []
-    assert node.outcome(node.update("3"))["state"] == "committed"
-    took_s, results = time.monotonic() - started_s, node.assess(protocol="free")["sequence"]
-    for cut in range(CUTS):
+    def reaches(state, request):
+        node.heard.next(
+            "status",
+            lambda s: s.get("update", {}).items() >= {"state": state, "request": request}.items(),
+        )
+        return time.monotonic()
+
+    rng, seen, request = np.random.default_rng(0), [], node.update("3")
+    began_s = [reaches(state, request) for state in ("fetching", "staged", "committed")]
+    took_s = dict(zip(("fetching", "staged"), np.diff(began_s), strict=True))
+    results = node.assess(protocol="free")["sequence"]
+    node.ready()
+    for cut, state in zip(range(CUTS), itertools.cycle(took_s)):
         before = node.status["versions"]["software"]
-        request = node.update(after := f"4.{cut}")
-        # Fetching takes most of the time, so every other cut comes in what follows it.
-        if cut % 2:
-            node.heard.next("status", lambda s: s.get("update", {}).get("state") == "staged")
-        time.sleep(rng.uniform(0, took_s / 4 if cut % 2 else took_s))
+        reaches(state, request := node.update(after := f"4.{cut}"))
+        time.sleep(rng.uniform(0, took_s[state]))
         update = node.power_cycle()["update"]
         seen.append(update["state"])
         if update["request"] == request and update["state"] in ("staged", "trial"):
@@ -213,7 +220,8 @@ def test_power_cuts_during_updates_lose_no_node(node):
         while not node._ready(node.status) or node.status["update"]["state"] == "fetching":
             node.ready()
         assert node.status["versions"]["software"] in (before, after)
-    print(f"an update takes {took_s:.0f} s; after the cuts: {seen}")
+    print(f"seconds from each state on: {took_s}; after the cuts: {seen}")
+    assert {"refused", "trial"} <= set(seen)
     assert node.outcome(node.update("5"))["state"] == "committed"
     assert node.assess(protocol="free")["sequence"] == results + 1
     wait_until(lambda: node.recorder.count("results") == results + 1)
