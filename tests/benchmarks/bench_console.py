@@ -75,6 +75,7 @@ def run():
                 page_path: max(_opening_s(page, page_path) for _ in range(3)) for page_path in PAGES
             }
             node.begin()
+            node.heard.next("status", lambda status: status["state"] == "assessing")
             node.heard.close()
             times_s["/assess/n1"] = _opening_s(page, "/assess/n1")
             lags_s = [_lag_s(page, robot, x_cm) for x_cm in range(-15, 15)]
