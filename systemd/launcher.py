@@ -15,6 +15,7 @@ import pwd
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from edge.errors import InputError, naming
 from edge.files.disk import write_durably
@@ -52,28 +53,36 @@ def _serve(folder: Folder, config: str) -> None:
             subprocess.run(_command(folder, arguments), check=False)
 
 
-def _install(folder: Folder, repository: Path) -> None:
-    """Whoever installs a node vouches for this repository, and its root is trusted from then on."""
-    signed = json.loads((repository / "metadata/targets.json").read_bytes())["signed"]
-    own = {
-        target["custom"]["number"]: name
-        for name, target in signed["targets"].items()
-        if target["custom"].get("platform") == bundle.this_platform()
-    }
-    if not own:
-        raise InputError(f"it has no software for {bundle.this_platform()}")
-    file, release = repository / "targets" / own[max(own)], folder.release(max(own))
-    if (
-        hashlib.sha256(file.read_bytes()).hexdigest()
-        != signed["targets"][file.name]["hashes"]["sha256"]
-    ):
+def _unpack(folder: Folder, file: Path, target: dict[str, Any]) -> None:
+    if hashlib.sha256(file.read_bytes()).hexdigest() != target["hashes"]["sha256"]:
         raise InputError(f"{file.name} is damaged")
+    release = folder.release(target["custom"]["number"])
     folder.releases.mkdir(exist_ok=True)
     with bundle.becoming(release) as draft:
         bundle.unpack(file, draft / "site", release / "site")
+
+
+def _install(folder: Folder, repository: Path) -> None:
+    """Whoever installs a node vouches for this repository, and its root is trusted from then on."""
+    signed = json.loads((repository / "metadata/targets.json").read_bytes())["signed"]
+    state = folder.read() if (folder.path / "state.json").exists() else State({})
+    if signed["version"] < state.repository_version:
+        # As when the script is run again for a new certificate, with the first day's copy.
+        print("the repository is older than the node, so its releases and keys stay as they are")
+        return
+    own = {
+        number: name
+        for name, target in signed["targets"].items()
+        if target["custom"].get("platform") == bundle.this_platform()
+        and (number := target["custom"]["number"]) not in state.failed
+    }
+    if not own:
+        raise InputError(f"it has no software for {bundle.this_platform()}")
+    if (newest := max(own)) != state.current.get("software"):
+        _unpack(folder, repository / "targets" / own[newest], signed["targets"][own[newest]])
     write_durably(folder.path / "root.json", (repository / "metadata/root.json").read_bytes())
-    earlier = folder.read().current if (folder.path / "state.json").exists() else {}
-    folder.write(State(earlier | {"software": max(own)}, repository_version=signed["version"]))
+    current = state.current | {"software": newest}
+    folder.write(State(current, failed=state.failed, repository_version=signed["version"]))
 
 
 def main(path: str, verb: str, *arguments: str) -> None:

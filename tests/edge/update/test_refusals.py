@@ -208,3 +208,14 @@ def test_a_node_whose_root_has_expired_follows_a_rotation(site, monkeypatch):
     assert "root.json is expired" in attempt(site)["reason"]
     site.open().rotate(root_keys=True)
     assert attempt(site)["state"] == "up_to_date"
+
+
+def test_installing_again_from_an_old_copy_takes_nothing_back(publisher, tmp_path):
+    old = shutil.copytree(publisher.path, tmp_path / "old")
+    publisher.open().rotate(root_keys=False)
+    newest = publisher.software("2")
+    folder = install(tmp_path / "installed", publisher)
+    for copy in (old, publisher.path):
+        subprocess.run(launcher(folder, "install", copy), check=True)
+        assert folder.read().current == {"software": newest}
+        assert json.loads((folder.path / "root.json").read_text())["signed"]["version"] == 2
