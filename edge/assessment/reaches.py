@@ -9,6 +9,8 @@ from edge.protocols import ReachProtocol, Task
 from edge.samples import ASSISTED, Samples
 from edge.trial import HAND, Floats, Verdict
 
+_UNSEEN = Verdict("fault", "cue_lost: the display never showed the cue")
+
 
 class ReachCapture:
     def __init__(self, protocol: ReachProtocol, source: str, tap: Tap) -> None:
@@ -72,7 +74,9 @@ class ReachCapture:
     def _conclude(self, samples: Samples, judgement: Judgement) -> Captured | None:
         end_s = judgement.at_s - MARGIN_S
         if self._cue_s is not None:
-            return self._take(end_s)
+            echoes = judgement.timed_out and (samples.flags >> 8).any()
+            unseen = echoes and samples.shown_s(self._cue_number, self._cue_s) is None
+            return self._take(end_s, _UNSEEN if unseen else None)
         if judgement.timed_out:
             return self._take(end_s, self._why_never_ready(samples, judgement.at_s))
         first, last = np.searchsorted(samples.time_s, (end_s, judgement.at_s))

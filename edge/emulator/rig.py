@@ -43,6 +43,7 @@ def platform_parts(people: Sequence[Person], kinds: Sequence[type[Device]]) -> l
 
 def schedule(device: Device, rig: str, faults: Sequence[str]) -> None:
     device.schedule = [Fault.named(text) for text in faults]
+    device.active = {fault.name for fault in device.schedule if fault.from_s == 0}
     possible = [name for name in device.faults if rig == "platform" or name not in GAUGE_FAULTS]
     if any(fault.name not in possible for fault in device.schedule):
         raise InputError(f"this device's --fault is one of {', '.join(possible)}")

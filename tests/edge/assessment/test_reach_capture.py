@@ -81,3 +81,9 @@ def test_the_cue_counts_from_when_the_display_shows_it():
     shown = 256 * (np.arange(sum(map(len, pieces))) >= 300)
     assert captured(*pieces, flags=shown)[1].cue_s == 1.5
     assert captured(*pieces)[1].cue_s < 1.1
+
+
+@pytest.mark.parametrize(("shown", "outcome"), [(0, None), (1, None), (7, "fault")])
+def test_a_cue_that_the_display_never_showed_is_no_inability(shown, outcome):
+    _, take = captured(rest(CENTRE, 15), flags=shown << 8)
+    assert (take.verdict and take.verdict.outcome) == outcome

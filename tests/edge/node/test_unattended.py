@@ -27,7 +27,7 @@ from tests.support.sizes import sized
 
 @pytest.fixture
 def node(tmp_path, broker):
-    with emulator(tmp_path / "port") as robot:
+    with emulator(tmp_path / "port", speed=5) as robot:
         yield RunningNode(tmp_path, broker, robot.sources)
 
 
@@ -53,7 +53,7 @@ def test_a_write_that_stalls_for_seconds_costs_no_sample_and_none_of_the_subject
         assessment = node.begin(attempts=1)
         node.heard.next("trial")
         other.execute("BEGIN IMMEDIATE")
-        time.sleep(1.5)  # half a minute for the emulated person, and longer than any trial
+        time.sleep(3.5)  # for the emulated person, longer than any trial
         other.rollback()
         assert whole(node.result(assessment))
         assert " 0 of " in str(node.command("doctor")["findings"][1])
@@ -106,7 +106,7 @@ def test_a_clock_that_jumps_changes_no_order_spacing_or_timeout(node, tmp_path, 
     node.environment = {
         "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
         "FAKETIME_TIMESTAMP_FILE": str(clock),
-        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_CACHE_DURATION": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
     with node:
