@@ -10,12 +10,9 @@ import numpy as np
 
 from clinic.archive import Archive
 from edge.emulator.robot import Robot
-from edge.scoring.model import Model
-from rehabnode.demo import ward
-from rehabnode.demo.rigs import Demo
 from tests.support.broker import Mosquitto
 from tests.support.browser import browser, console, visit
-from tests.support.delivery import enlarge
+from tests.support.delivery import enlarge, ward_archive
 from tests.support.node import RunningNode, running
 
 PAGES = (
@@ -57,12 +54,7 @@ def _lag_s(page, robot, x_cm):
 
 def run():
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
-        demo, robot = Demo(None, lambda _: None), Unmoved(np.array([0, 0.05]))
-        demo.folder = folder
-        ward.fill(
-            path := folder / "archive.sqlite",
-            Model.load(demo.train("robot", 14, ward.TRAINING_DAYS)),
-        )
+        robot, (path, _) = Unmoved(np.array([0, 0.05])), ward_archive(folder)
         with closing(Archive(path)) as archive:
             enlarge(archive, 50_000)
         with (

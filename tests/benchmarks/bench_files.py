@@ -1,6 +1,5 @@
 """Starting up, against importing NumPy; and reading trials, against the quicker of two readers."""
 
-import compileall
 import os
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from pyarrow import csv
 from calibration.simulate import simulate_cohort
 from edge.files.trials import read_trial
 from edge.protocols import load_protocol
-from tests.benchmarks.timing import side_by_side
+from tests.benchmarks.timing import compile_packages, side_by_side
 
 _READERS = (
     read_trial,
@@ -26,8 +25,7 @@ _READERS = (
 
 
 def run():
-    for package in ("edge", "rehabnode"):  # as an install does
-        compileall.compile_dir(package, quiet=1)
+    compile_packages()
     with tempfile.TemporaryDirectory() as name:
         files = {}
         for protocol in ("clock", "adl"):

@@ -4,19 +4,12 @@ from contextlib import closing
 import pytest
 
 from clinic.archive import Archive
-from edge.scoring.model import Model
-from rehabnode.demo import ward
-from rehabnode.demo.rigs import Demo
+from tests.support.delivery import ward_archive
 
 
 @pytest.fixture(scope="session")
 def ward_files(tmp_path_factory):
-    """The demo's archive of four simulated patients, and the model that scored them."""
-    demo = Demo(None, print)
-    demo.folder = tmp_path_factory.mktemp("ward")
-    model = demo.train("robot", 14, ward.TRAINING_DAYS)
-    ward.fill(demo.folder / "archive.sqlite", Model.load(model))
-    return demo.folder / "archive.sqlite", model
+    return ward_archive(tmp_path_factory.mktemp("ward"))
 
 
 @pytest.fixture

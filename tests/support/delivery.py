@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+from edge.scoring.model import Model
 from edge.store import Store
 from tests.support.broker import wait_until
 from tests.support.cli import command_line
@@ -106,7 +107,18 @@ class RunningRecorder:
             assert same
 
 
-def enlarge(archive, count):
+def ward_archive(folder):
+    """The demo's archive of four simulated patients, and the model that scored them."""
+    from rehabnode.demo import rigs, ward
+
+    demo = rigs.Demo(None, lambda _: None)
+    demo.folder = folder
+    model = demo.train("robot", 14, ward.TRAINING_DAYS)
+    ward.fill(folder / "archive.sqlite", Model.load(model))
+    return folder / "archive.sqlite", model
+
+
+def enlarge(archive, count, recordings=False):
     """Copies of its results, as of subjects with ten visits each."""
     with archive.transaction() as db:
         db.execute(
@@ -116,4 +128,12 @@ def enlarge(archive, count):
             FROM n JOIN results ON key = i % 16 + 1""",
             [count],
         )
-        db.execute("INSERT OR IGNORE INTO subjects (code) SELECT DISTINCT subject FROM results")
+        db.execute(
+            """INSERT OR IGNORE INTO subjects (code, details)
+            SELECT DISTINCT subject, (SELECT details FROM subjects) FROM results"""
+        )
+        if recordings:
+            db.execute(
+                """INSERT INTO recordings SELECT key, number, recording
+                FROM results CROSS JOIN recordings ON result = key % 16 + 1 WHERE key > 16"""
+            )
