@@ -1,1 +1,1 @@
-"""Workstation code: training, model export and reports."""
+"""Workstation code: sensors' calibration, training, simulation, certificates and releases."""

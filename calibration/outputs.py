@@ -1,23 +1,15 @@
 """Writes a training's files, so that an earlier model and its report survive a run that fails."""
 
-import tempfile
 from pathlib import Path
 
 import msgspec
 import yaml
 
-from calibration.train import Training
+from calibration.training.train import Training
 from edge.errors import naming
 from edge.files.disk import write_durably
 
 MODEL, REPORT, REFUSED = "model.tflite", "report.html", "refused.html"
-
-
-def check_writable(out: Path) -> None:
-    """Before the long work, not after it."""
-    with naming(out):
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
 
 
 def write_outputs(training: Training, out: Path) -> Path:

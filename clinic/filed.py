@@ -11,6 +11,7 @@ from clinic.archive import Archive
 from edge.files.recording import Recording, decode_recording
 from edge.mqtt.messages import Result
 from edge.scoring.report import Report
+from edge.trial import Side
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,20 @@ def is_whole(archive: Archive, filed: Filed) -> bool:
     return bool(held == len(filed.result.trials))
 
 
-def recordings(archive: Archive, filed: Filed) -> Iterator[Recording]:
-    """For the side that it is filed under."""
+def stored_recordings(archive: Archive, filed: Filed) -> Iterator[bytes]:
+    """As the node sent them."""
     numbers = "SELECT number FROM recordings WHERE result = ? ORDER BY number"
     for number in archive.column(numbers, filed.key):
         query = "SELECT recording FROM recordings WHERE result = ? AND number = ?"
-        recording = decode_recording(archive.one(query, filed.key, number) or b"")
-        recording.side = filed.result.side
-        yield recording
+        yield archive.one(query, filed.key, number) or b""
+
+
+def recording_for(side: Side, stored: bytes) -> Recording:
+    recording = decode_recording(stored)
+    recording.side = side
+    return recording
+
+
+def recordings(archive: Archive, filed: Filed) -> Iterator[Recording]:
+    """For the side that it is filed under."""
+    return (recording_for(filed.result.side, one) for one in stored_recordings(archive, filed))

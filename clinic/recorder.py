@@ -1,10 +1,8 @@
 """Commits what nodes publish to the archive, and only then tells them what it holds."""
 
 import logging
-import queue
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +11,7 @@ from clinic.archive import Archive
 from clinic.holdings import Holdings
 from edge.errors import InputError, field_error
 from edge.files.recording import check_recording
+from edge.mqtt.inbox import Inbox
 from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import PAYLOADS, Chunk, Result, Status, topic
 from edge.watchdog import Watchdog
@@ -23,7 +22,7 @@ LEAVES = ("status", "result", "backfill", "recording")
 MAX_MESSAGE_BYTES = 2**23
 BATCH_MESSAGES = 500
 # What does not fit is dropped, and the receipts ask for it again.
-MAX_QUEUED_BYTES = 2**25
+MAX_QUEUED_MESSAGES, MAX_QUEUED_BYTES = 50_000, 2**25
 MAX_ASSEMBLING_BYTES = 2**29
 
 
@@ -58,28 +57,20 @@ class Recorder:
     def __init__(self, broker: Broker, archive: Archive) -> None:
         self._archive, self._url = archive, broker.url
         self._holdings, self._assembler = Holdings(archive), _Assembler()
-        self._events: queue.SimpleQueue[LinkEvent] = queue.SimpleQueue()
+        self._events: Inbox[LinkEvent] = Inbox(MAX_QUEUED_MESSAGES, MAX_QUEUED_BYTES)
         self._link = Link(
             broker,
             [topic("+", leaf) for leaf in LEAVES],
-            self._enqueue,
+            self._events.put,
             client_id=broker.private_id(f"recorder-{archive.id}"),
             lasting=True,
             takes_bytes=MAX_MESSAGE_BYTES,
         )
-        self._queued_bytes = self._handled_bytes = 0  # each has one thread that writes it
         self._connected = self._stopping = False
         self._problem: str | None = None
 
     def stop(self) -> None:
         self._stopping = True
-
-    def _enqueue(self, event: LinkEvent) -> None:
-        if isinstance(event, Message):
-            if self._queued_bytes - self._handled_bytes > MAX_QUEUED_BYTES:
-                return
-            self._queued_bytes += len(event.payload) + 200
-        self._events.put(event)
 
     def run(self) -> None:
         watchdog = Watchdog()
@@ -93,18 +84,18 @@ class Recorder:
         self._link.close()
 
     def _batch(self) -> Iterator[Message]:
-        with suppress(queue.Empty):
-            for taken in range(BATCH_MESSAGES):
-                match event := self._events.get(block=not taken, timeout=0.2):
-                    case Message():
-                        self._handled_bytes += len(event.payload) + 200
-                        yield event
-                    case Connected():
-                        self._connected, self._problem = True, None
-                        log.info("recording")
-                    case Disconnected(reason):
-                        self._connected = False
-                        self._complain(f"no broker at {self._url}: {reason}")
+        for taken in range(BATCH_MESSAGES):
+            match event := self._events.get(0 if taken else 0.2):
+                case None:
+                    return
+                case Message():
+                    yield event
+                case Connected():
+                    self._connected, self._problem = True, None
+                    log.info("recording")
+                case Disconnected(reason):
+                    self._connected = False
+                    self._complain(f"no broker at {self._url}: {reason}")
 
     def _complain(self, problem: str) -> None:
         if problem != self._problem:

@@ -1,12 +1,15 @@
 """Scores recordings again: with a new model, or for the other side. Earlier scores stay."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
 from clinic.archive import Archive, stamp
-from clinic.filed import Filed, Selection, is_whole, recordings, selected
+from clinic.filed import Filed, Selection, is_whole, recording_for, selected, stored_recordings
+from edge.cores import on_all_cores
 from edge.errors import InputError
 from edge.features import measure
 from edge.scoring.abridged import abridge
@@ -14,38 +17,74 @@ from edge.scoring.inputs import Withheld
 from edge.scoring.model import Model
 from edge.scoring.report import Report
 from edge.scoring.rules import check_suits, report_on
-from edge.trial import Measurement, Side
+
+BATCH_BYTES = 2**26  # of recordings in memory; each batch is one commit
 
 
-class Correction(NamedTuple):
-    made_utc: str
-    author: str
-    field: str
-    old: str
-    new: str
-    reason: str
+class Job(NamedTuple):
+    """All that scoring a result takes, since a worker cannot use the archive."""
+
+    filed: Filed
+    recordings: list[bytes]  # none, unless all are there
+
+    @classmethod
+    def of(cls, archive: Archive, filed: Filed) -> "Job":
+        return cls(filed, [*stored_recordings(archive, filed)] if is_whole(archive, filed) else [])
 
 
-def _report(archive: Archive, filed: Filed, model: Model | None) -> Report:
-    """Raises `Withheld` if the model is not for it, or its recordings are not all here."""
-    if not (filed.result.trials and is_whole(archive, filed)):
+def reports_on(job: Job, models: Sequence[Model | None]) -> list[Report]:
+    """Raises `Withheld` if a model is not for it, or its recordings are not all here."""
+    if not job.recordings:
         raise Withheld("no_recordings: its recordings are not all in the archive")
-    trials: list[Measurement] = []
-    for recording in recordings(archive, filed):
-        if model and not trials:
-            check_suits(model.description, recording.rig, recording.protocol)
-        wanted = model.trial_features if model else None
-        trials.append(measure(recording.trial(), recording.protocol, wanted))
-    prior = filed.result.score.prior if filed.result.score else None
-    abridge(report := report_on(trials, recording.rig, recording.protocol, model, prior), model)
-    return report
+    result = job.filed.result
+    recordings = [recording_for(result.side, stored) for stored in job.recordings]
+    rig, protocol = recordings[0].rig, recordings[0].protocol
+    wanted: frozenset[str] | None = frozenset()
+    for model in models:
+        if model:
+            check_suits(model.description, rig, protocol)
+        own = model and model.trial_features
+        wanted = wanted | own if own and wanted is not None else None
+    trials = [measure(recording.trial(), protocol, wanted) for recording in recordings]
+    prior = result.score.prior if result.score else None
+    reports = [report_on(trials, rig, protocol, model, prior) for model in models]
+    for report, model in zip(reports, models, strict=True):
+        abridge(report, model)
+    return reports
 
 
-def _keep(archive: Archive, filed: Filed, report: Report) -> None:
+def keep(archive: Archive, filed: Filed, report: Report) -> None:
     row = filed.key, filed.result.side, report.model, stamp(), msgspec.json.encode(report)
     query = """INSERT INTO rescorings SELECT NULL, ?1, ?2, ?3, ?4, ?5
                WHERE EXISTS (SELECT 1 FROM results WHERE key = ?1)"""
     archive.db.execute(query, row)
+
+
+def _batches(
+    archive: Archive, model: Model, selection: Selection, counts: Counter[str]
+) -> Iterator[list[Job]]:
+    done = "SELECT 1 FROM rescorings WHERE result = ? AND side = ? AND model = ?"
+    batch, size = [], 0
+    for filed in selected(archive, selection):
+        side = filed.result.side
+        if filed.report.model == model.id and archive.one(done, filed.key, side, model.id):
+            counts["done_before"] += 1
+            continue
+        batch.append(job := Job.of(archive, filed))
+        size += sum(map(len, job.recordings), 2**16)  # and as much for the result itself
+        if size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _attempt(model: Model, job: Job) -> Report | str:
+    try:
+        return reports_on(job, [model])[0]
+    except Withheld as why:
+        return str(why).partition(":")[0]
+    except InputError:
+        return "unreadable"
 
 
 def rescore(archive: Archive, model: Model, selection: Selection) -> Counter[str]:
@@ -53,58 +92,12 @@ def rescore(archive: Archive, model: Model, selection: Selection) -> Counter[str
     with archive.transaction():
         archive.add_model(model.data)
     counts: Counter[str] = Counter()
-    for filed in selected(archive, selection):
-        done = "SELECT 1 FROM rescorings WHERE result = ? AND side = ? AND model = ?"
-        if filed.report.model == model.id and archive.one(
-            done, filed.key, filed.result.side, model.id
-        ):
-            counts["done_before"] += 1
-            continue
-        try:
-            report = _report(archive, filed, model)
-        except (Withheld, InputError) as why:
-            counts[str(why).partition(":")[0] if isinstance(why, Withheld) else "unreadable"] += 1
-            continue
+    for batch in _batches(archive, model, selection, counts):
+        outcomes = [*on_all_cores(partial(_attempt, model), batch)]
         with archive.transaction():
-            _keep(archive, filed, report)
-        counts["scored" if report.score else "withheld"] += 1
+            for job, outcome in zip(batch, outcomes, strict=True):
+                if isinstance(outcome, Report):
+                    keep(archive, job.filed, outcome)
+                    outcome = "scored" if outcome.score else "withheld"
+                counts[outcome] += 1
     return counts
-
-
-def correct(
-    archive: Archive, filed: Filed, subject: str, side: Side, author: str, reason: str
-) -> None:
-    """Files a result under another subject or side. A side is mirrored, so it is measured again."""
-    before, reports = filed.result, []
-    changes = {"subject": (before.subject, subject), "side": (before.side, side)}
-    after = filed._replace(result=msgspec.structs.replace(before, side=side))
-    if side != before.side:
-        try:
-            reports = [_report(archive, after, archive.model(old.model)) for old in filed.reports]
-        except Withheld as why:
-            raise InputError(
-                f"It cannot be measured again: {str(why).partition(': ')[2]}"
-            ) from None
-    with archive.transaction() as db:
-        if not archive.one("SELECT 1 FROM subjects WHERE code = ?", subject):
-            raise InputError("There is no such subject")
-        for report in reports:
-            _keep(archive, after, report)
-        db.execute(
-            "UPDATE results SET subject = ?, side = ? WHERE key = ?", (subject, side, filed.key)
-        )
-        db.executemany(
-            "INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (filed.key, stamp(), author, name, *c, reason)
-                for name, c in changes.items()
-                if c[0] != c[1]
-            ],
-        )
-
-
-def corrections(archive: Archive, key: int) -> list[Correction]:
-    query = (
-        f"SELECT {', '.join(Correction._fields)} FROM corrections WHERE result = ? ORDER BY rowid"
-    )
-    return [*map(Correction._make, archive.db.execute(query, (key,)))]

@@ -69,10 +69,11 @@ class TwoLink(msgspec.Struct, tag="two_link", frozen=True, forbid_unknown_fields
 
     def frozen_link(self, raw: np.ndarray) -> str | None:
         """The arc that a dead encoder draws would pass for a poor reach."""
-        if len(raw) < 2 or (travel := np.ptp(raw[:, self.channels], axis=0)).all():
+        travel = [np.ptp(raw[:, channel]) for channel in self.channels if len(raw) > 1]
+        if all(travel):
             return None
         moved = np.linalg.norm(np.ptp(self.convert(raw), axis=0)) > _ONE_LINK_M
-        return ("shoulder", "elbow")[travel.argmin()] if moved else None
+        return ("shoulder", "elbow")[np.argmin(travel)] if moved else None
 
 
 class SixAxis(msgspec.Struct, tag="six_axis", frozen=True, forbid_unknown_fields=True):

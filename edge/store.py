@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import edge
 from edge import database
 from edge.errors import InputError
-from edge.files.disk import sync_folder
+from edge.files.disk import is_locked, sync_folder
 
 VERSION = edge.WRITES["store"]
 FILE_NAME = "node.sqlite"
@@ -39,12 +39,7 @@ INSERT INTO store VALUES (lower(hex(randomblob(8))))
 
 
 def is_in_use(folder: Path) -> bool:
-    try:
-        with (folder / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_locked(folder / "lock")
 
 
 class Store:
@@ -108,10 +103,13 @@ class Store:
     def reply_to(self, command_id: str) -> bytes | None:
         return self._one("SELECT reply FROM commands WHERE id = ?", command_id)
 
-    def add_command(self, command_id: str, reply: bytes) -> None:
-        self._db.execute("INSERT INTO commands VALUES (?, ?)", (command_id, reply))
+    def put_command(self, command_id: str, reply: bytes) -> None:
+        self._db.execute("INSERT OR REPLACE INTO commands VALUES (?, ?)", (command_id, reply))
         old = "DELETE FROM commands WHERE rowid <= (SELECT max(rowid) FROM commands) - ?"
         self._db.execute(old, (KEPT_COMMANDS,))
+
+    def drop_command(self, command_id: str) -> None:
+        self._db.execute("DELETE FROM commands WHERE id = ?", (command_id,))
 
     def has_assessment(self, assessment: str) -> bool:
         return self._one("SELECT id FROM assessments WHERE id = ?", assessment) is not None

@@ -348,8 +348,11 @@ size_t rn_stream_feed(struct rn_stream *stream, const uint8_t *bytes, size_t n, 
 
 /* ---- Tables of plain numbers ---- */
 
+/* One more than there are line feeds. */
+size_t rn_count_lines(const char *text, size_t bytes);
+
 /* Reads rows of width cells into out, skipping the columns that are not wanted. An empty cell is
- * NaN. Returns the number of rows, or SIZE_MAX at anything else than plain decimal numbers. The
- * text must be followed by a zero byte. */
+ * NaN. Returns the number of rows, or SIZE_MAX at anything else than decimal numbers, which may
+ * have quotes or spaces around them. The text must be followed by a zero byte. */
 size_t rn_parse_numbers(const char *text, size_t bytes, char delimiter, const uint8_t *wanted,
                         size_t width, double *out, size_t max_rows);

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from edge.cores import on_all_cores
 from edge.errors import InputError
-from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
+from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_files
 from edge.files.cohort import is_cohort, read_cohort
 from edge.files.disk import StrPath
 from edge.files.table import column_key
@@ -122,21 +123,22 @@ def analyse(
     if cohort is None:
         # A file named twice would count as two trials.
         unique = {path.resolve(): Listed(path) for path in paths}.values()
-        return _assessment(next(measure_assessments([([*unique], side)], options)), model, prior)
+        return _assessment(measure_files([*unique], side, options), model, prior)
 
     visits, measured = cohort.visits, []
     if cohort.names:
         assessments = _score_table(cohort, model, prior)
     else:
-        measured = list(measure_assessments(((v.trials, v.side or side) for v in visits), options))
-        assessments = [_assessment(files, model, prior) for files in measured]
+        each = on_all_cores(lambda v: measure_files(v.trials, v.side or side, options), visits)
+        assessments = []
+        for own in each:
+            measured += own
+            assessments.append(_assessment(own, model, prior))
     for assessment, visit in zip(assessments, visits, strict=True):
         assessment.subject, assessment.visit = visit.subject, visit.visit
     if len(assessments) == 1:
         return msgspec.structs.replace(assessments[0], assessments=assessments)
-    whole = _without_score(
-        [file for files in measured for file in files],
-        "several_assessments: each has its own score, in `assessments`",
-    )
+    why = "several_assessments: each has its own score, in `assessments`"
+    whole = _without_score(measured, why)
     whole.assessments = assessments
     return mark_model(whole, model)

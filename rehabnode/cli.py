@@ -1,5 +1,7 @@
 """The `rehabnode` command. A subcommand's module is loaded only when it is needed."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -86,6 +88,9 @@ def application(names: Iterable[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Work is spread over the cores by process, so BLAS's threads would only take time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or Python would look through every module for garbage as it ends
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app = application([name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS)
     try:

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.loading import from_table, load_dataset
-from calibration.outputs import check_writable, write_outputs
-from calibration.train import Choices, Summary
-from calibration.train import train as train_dataset
+from calibration.outputs import write_outputs
+from calibration.training.loading import from_table, load_dataset
+from calibration.training.train import Choices, Summary
+from calibration.training.train import train as train_dataset
 from edge.errors import InputError, field_error
 from edge.features.from_files import FileOptions
-from edge.files.disk import StrPath
+from edge.files.disk import StrPath, check_writable
 from edge.files.feature_table import check_duplicates
 from edge.files.visits import Cohort, Visit
 from edge.scoring.model import Model

@@ -37,7 +37,7 @@ def broker(tmp_path):
 
 @pytest.fixture(scope="session")
 def clock_cohort(tmp_path_factory):
-    from calibration.simulate import simulate_cohort
+    from calibration.simulation.cohorts import simulate_cohort
     from edge.protocols import load_protocol
 
     folder = tmp_path_factory.mktemp("clock")

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import typer
 
+from edge.config import load_config
 from edge.features import reach
 from edge.files.columns import load_map
 from edge.kernels.isometric import catalogue
-from edge.node.config import load_config
 from rehabnode.cli import COMMANDS, application
 from tests.support.cli import cli
 

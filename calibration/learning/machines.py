@@ -40,6 +40,8 @@ class Lssvm(NamedTuple):
 def _rows_by_subject(subject: np.ndarray) -> list[np.ndarray]:
     """For each number of visits, an array with a subject's rows in each of its own."""
     counts = np.bincount(subject)[subject]
+    if counts.max() == 1:
+        return [np.arange(len(subject))[:, None]]
     order = np.argsort(subject, kind="stable")
     return [order[counts[order] == count].reshape(-1, count) for count in np.unique(counts)]
 
@@ -63,6 +65,10 @@ def lssvm_path(
     errors = np.empty_like(weights)
     for rows in _rows_by_subject(subject):
         own = basis[rows]
+        if rows.shape[1] == 1:  # as a rule, and then a block is one number
+            diagonal = damping @ own[:, 0].T ** 2 - of_one[:, rows[:, 0]] ** 2 / total[:, None]
+            errors[:, rows[:, 0]] = weights[:, rows[:, 0]] / diagonal
+            continue
         blocks = np.array([(own * each) @ own.transpose(0, 2, 1) for each in damping])
         blocks -= of_one[:, rows, None] * of_one[:, rows[:, None]] / total[:, None, None, None]
         errors[:, rows] = np.linalg.solve(blocks, weights[:, rows, None])[..., 0]

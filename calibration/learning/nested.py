@@ -1,23 +1,21 @@
 """Nested validation: the whole recipe is fitted again without each fold of subjects."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from operator import call
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from calibration.learning import recipes
 from calibration.learning.machines import ridge_logistic
+from calibration.learning.progress import with_progress
 from calibration.learning.recipes import Predictor, Recipe
 from calibration.learning.scaling import Scaling
 from calibration.learning.table import Sample
+from edge.cores import on_all_cores
 from edge.trial import Floats
 
 T = TypeVar("T")
@@ -27,27 +25,15 @@ OUTER_FOLDS = 10
 class Workers:
     """Runs jobs on all cores. Each job has its own random stream, so order changes nothing."""
 
-    def __init__(self, pool: ThreadPoolExecutor, seed: int, progress: bool) -> None:
-        self._pool, self._progress = pool, progress
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, seed: int, progress: bool) -> None:
+        self.rng, self._progress = np.random.default_rng(seed), progress
+
+    def stream(self) -> np.random.Generator:
+        return np.random.default_rng(self.rng.integers(2**62))
 
     def run(self, label: str, jobs: Sequence[Callable[[np.random.Generator], T]]) -> list[T]:
-        streams = [np.random.default_rng(seed) for seed in self.rng.integers(2**62, size=len(jobs))]
-        done = self._pool.map(lambda job, rng: job(rng), jobs, streams)
-        return list(
-            tqdm(done, label, len(jobs), leave=False, disable=None if self._progress else True)
-        )
-
-
-@contextmanager
-def workers(seed: int, progress: bool) -> Iterator[Workers]:
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        # BLAS would round differently for each number of threads.
-        with threadpool_limits(1):
-            yield Workers(pool, seed, progress)
-    finally:
-        pool.shutdown(cancel_futures=True)
+        seeded = [partial(job, self.stream()) for job in jobs]
+        return with_progress(label, on_all_cores(call, seeded), len(jobs), self._progress)
 
 
 @dataclass
@@ -62,6 +48,14 @@ class Validated:
     baseline: Floats
     chosen: dict[int, float]  # the share of folds that chose each column
     methods: dict[str, float]
+
+
+class _Fold(NamedTuple):
+    predicted: Floats
+    supported: np.ndarray
+    baseline: Floats | float
+    columns: np.ndarray
+    method: str
 
 
 def _baseline(sample: Sample, rows: np.ndarray) -> Floats:
@@ -84,10 +78,13 @@ def _repeats(sample: Sample) -> int:
 
 
 def validate(label: str, sample: Sample, recipe: Recipe, crew: Workers) -> Validated:
-    def fit_without(rows: np.ndarray, rng: np.random.Generator) -> tuple[Predictor, Any]:
+    def fit_without(rows: np.ndarray, rng: np.random.Generator) -> _Fold:
         rest = sample[~np.isin(sample.rows, rows)]
-        baseline = _baseline(rest, rows) if sample.has_classes and len(rows) else np.nan
-        return recipes.fit(rest, recipe, rng), baseline
+        fitted = recipes.fit(rest, recipe, rng)
+        baseline = _baseline(rest, rows) if sample.has_classes else np.nan
+        return _Fold(
+            fitted.predict(rows), fitted.supports(rows), baseline, fitted.columns, fitted.method
+        )
 
     folds = [
         sample.folds(OUTER_FOLDS, crew.rng)[sample.table.subject] for _ in range(_repeats(sample))
@@ -95,18 +92,17 @@ def validate(label: str, sample: Sample, recipe: Recipe, crew: Workers) -> Valid
     parts = [
         (i, np.flatnonzero(fold == k)) for i, fold in enumerate(folds) for k in np.unique(fold)
     ]
-    jobs = [partial(fit_without, rows) for rows in [np.empty(0, int), *(rows for _, rows in parts)]]
-    (whole, _), *fitted = crew.run(label, jobs)
+    whole = recipes.fit(sample, recipe, crew.stream())
+    fitted = crew.run(label, [partial(fit_without, rows) for _, rows in parts])
 
     held_out, baseline = np.full((2, *np.shape(folds)), np.nan)
     supported = np.zeros(held_out.shape, bool)
-    for (repeat, rows), (predictor, log_odds) in zip(parts, fitted, strict=True):
-        held_out[repeat, rows], baseline[repeat, rows] = predictor.predict(rows), log_odds
-        supported[repeat, rows] = predictor.supports(rows)
+    for place, fold in zip(parts, fitted, strict=True):
+        held_out[place], supported[place], baseline[place] = fold[:3]
 
     def shares(items: list[T]) -> dict[T, float]:
         return {item: count / len(fitted) for item, count in Counter(items).most_common()}
 
-    chosen = shares([column for predictor, _ in fitted for column in predictor.columns.tolist()])
-    methods = shares([predictor.method for predictor, _ in fitted])
+    chosen = shares([column for fold in fitted for column in fold.columns.tolist()])
+    methods = shares([fold.method for fold in fitted])
     return Validated(sample, whole, held_out, supported, baseline, chosen, methods)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from edge.calibrations import load_calibration
 from edge.errors import InputError, naming
 from edge.protocols import load_protocol
 from edge.scoring.model import Model
+from edge.sources.calibrations import load_calibration
 from edge.update.bundle import read_label
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from calibration.courses import Course
-from calibration.factors import PAPERS_MARKERS
 from calibration.report.page import CONTROL, GREY, STROKE, plot
-from calibration.train import Training
+from calibration.training.courses import Course
+from calibration.training.factors import PAPERS_MARKERS
+from calibration.training.train import Training
 
 MAX_DRAWN_PATIENTS = 40
 

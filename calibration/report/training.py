@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from calibration.clinical import Estimated
 from calibration.learning.figures import auc
 from calibration.report import recovery
 from calibration.report.page import CONTROL, GREY, STROKE, fill, plot
 from calibration.report.words import in_words
-from calibration.train import Training
+from calibration.training.clinical import Estimated
+from calibration.training.train import Training
 from edge.trial import Floats
 
 MAX_PLOTTED = 12

@@ -4,7 +4,7 @@ import numpy as np
 
 from calibration.report.page import CONTROL, GREY, STROKE, fill, plot
 from calibration.report.words import in_words
-from calibration.validation import Validation
+from calibration.simulation.validation import Validation
 from edge.trial import Floats
 
 MAX_DRAWN = 12

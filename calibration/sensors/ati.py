@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from edge.calibrations import ForceCalibration, Mount
 from edge.errors import InputError
+from edge.sources.calibrations import ForceCalibration, Mount
 from edge.trial import AXES, Floats
 from edge.units import metres, newton_metres, newtons
 

@@ -7,10 +7,15 @@ import msgspec
 import numpy as np
 import yaml
 
-from edge.calibrations import ArmCalibration, Calibration, ForceCalibration, load_calibration
 from edge.errors import InputError, field_error, naming
 from edge.files.disk import write_durably
 from edge.sensors import TwoLink
+from edge.sources.calibrations import (
+    ArmCalibration,
+    Calibration,
+    ForceCalibration,
+    load_calibration,
+)
 from edge.trial import HAND, SENSORS
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from edge.errors import InputError, naming
 from edge.files.disk import decode, read_bytes
-from edge.files.table import Table, number_lines
+from edge.files.table import Table
+from edge.files.writing import number_lines
 from edge.trial import AXES, Floats
 from edge.units import STANDARD_GRAVITY_M_S2
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from clinic.subjects import SCALES
+from edge.features.reach import split_unit
 from edge.mqtt.messages import Result
 from edge.scoring.report import Report
 from edge.trial import Measurement
@@ -39,7 +40,6 @@ _FEATURES = {
     "ldlj": "Smoothness (jerk)",
     "ldlj_4hz": "Smoothness (jerk, below 4 Hz)",
 }
-_UNITS = {"_m_s": "m/s", "_rad": "rad", "_s": "s", "_m": "m"}
 _FORCE_FAULT = "Check that sensor's cable, and that nothing else presses on it."
 _TO_DO = {
     "assisted": "The robot was helping. Switch its assistance off.",
@@ -65,10 +65,6 @@ _ORIGINS = {
 }
 
 
-def unit(feature: str) -> str:
-    return next((unit for end, unit in _UNITS.items() if feature.endswith(end)), "")
-
-
 def title(name: str) -> str:
     if name.startswith("estimate."):
         scale = name.removeprefix("estimate.")
@@ -78,8 +74,7 @@ def title(name: str) -> str:
         return (
             f"{task.capitalize()} {attempt}, {sensor}: {what.replace('.', ' ').replace('_', ' ')}"
         )
-    stem = next((name.removesuffix(end) for end in _UNITS if name.endswith(end)), name)
-    return _FEATURES.get(name) or stem.replace("_", " ").capitalize()
+    return _FEATURES.get(name) or split_unit(name)[0].replace("_", " ").capitalize()
 
 
 def probability(p: float) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clinic.archive import Archive
+from clinic.corrections import corrections
 from clinic.exports import NOTHING
-from clinic.filed import Filed, Selection, is_whole, recordings, selected
+from clinic.filed import Filed, Selection, is_whole, recording_for, selected, stored_recordings
 from clinic.subjects import Subject, Subjects
 from edge.errors import InputError, naming
-from edge.files.cohort import write_rows
 from edge.files.recording import SUFFIX, encode_recording
+from edge.files.writing import write_cohort
 
 
 def _why_unfit(archive: Archive, filed: Filed, subject: Subject) -> str | None:
@@ -47,12 +48,15 @@ def _rows(archive: Archive, selection: Selection, out: Path, left: Counter[str])
             "node": filed.result.node,
             **{f"clinical_{scale}": scores.get(scale) for scale in scales},
         }
-        for number, recording in enumerate(recordings(archive, filed), 1):
-            path = f"result{filed.key}/{number:03}{SUFFIX}"
-            with naming(out / path):
-                (out / path).parent.mkdir(parents=True, exist_ok=True)
-                (out / path).write_bytes(encode_recording(recording))
-            yield known | {"path": path}
+        refiled = any(c.field == "side" for c in corrections(archive, filed.key))
+        with naming(folder := out / f"result{filed.key}"):
+            folder.mkdir(parents=True, exist_ok=True)
+        for number, stored in enumerate(stored_recordings(archive, filed), 1):
+            if refiled:
+                stored = encode_recording(recording_for(filed.result.side, stored))
+            with naming(path := folder / f"{number:03}{SUFFIX}"):
+                path.write_bytes(stored)
+            yield known | {"path": f"{folder.name}/{path.name}"}
 
 
 def export_cohort(archive: Archive, selection: Selection, out: Path) -> tuple[int, Counter[str]]:
@@ -66,4 +70,4 @@ def export_cohort(archive: Archive, selection: Selection, out: Path) -> tuple[in
         raise InputError(NOTHING)
     left = Counter[str]()
     none = "no result is fit to train on; enter the subjects' groups and affected sides first"
-    return write_rows(out / "cohort.csv", _rows(archive, selection, out, left), none), left
+    return write_cohort(out / "cohort.csv", _rows(archive, selection, out, left), none), left

@@ -14,11 +14,11 @@ from clinic.archive import Archive, stamp
 from clinic.exports import NOTHING
 from clinic.filed import Filed, Selection, selected
 from edge.errors import InputError, naming
+from edge.features.reach import split_unit
 
 Json = dict[str, Any]
 
 _OWN, _HL7 = "urn:rehabnode:", "http://terminology.hl7.org/CodeSystem/"
-_UNITS = {"_m_s": "m/s", "_rad": "rad", "_s": "s", "_m": "m"}
 
 
 def _code(code: str, text: str | None = None) -> Json:
@@ -35,8 +35,7 @@ def _value(value: float | None, unit: str | None = "1", why: str | None = None) 
 
 def _feature(name: str, value: float | None) -> Json:
     """An effort's features have no unit in their names, so none is claimed."""
-    plain = None if "." in name else "1"
-    unit = next((unit for end, unit in _UNITS.items() if name.endswith(end)), plain)
+    unit = split_unit(name)[1] or (None if "." in name else "1")
     return {"code": _code(name), **_value(value, unit)}
 
 

@@ -6,13 +6,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from edge.acquisition.sensing import Sensing
+from edge.acquisition.thread import Arrival
 from edge.doctor.checks import examine, faulty
 from edge.errors import InputError, naming
 from edge.mqtt.link import Connected, Disconnected, Link, LinkEvent
 from edge.mqtt.messages import Finding, topic
-from edge.node.acquisition import Arrival
-from edge.node.results import load_model
-from edge.node.sensing import Sensing
 from edge.store import is_in_use
 from edge.update.installed import load_running_config
 
@@ -24,7 +23,8 @@ def examine_alone(path: Path) -> list[Finding]:
     try:
         config = load_running_config(path)
         with naming(path):
-            model = load_model(config, config.load_protocols())
+            config.load_protocols()
+            model = config.load_model()
             sensing = Sensing(config, events.put)
             topics, client_id = [topic(config.node, "cmd/+")], f"doctor-{secrets.token_hex(4)}"
             link = Link(config.broker, topics, events.put, client_id=client_id)

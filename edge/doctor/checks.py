@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from edge import host
+from edge.acquisition.sensing import Sensing, readings_of
+from edge.config import WARN_BELOW, NodeConfig
 from edge.doctor.advice import ADVICE
 from edge.errors import InputError
 from edge.mqtt.messages import Finding
-from edge.node import host
-from edge.node.config import NodeConfig
-from edge.node.sensing import Sensing
-from edge.node.space import WARN_BELOW
 from edge.scoring.model import Model
 from edge.sources.feed import Feed
 from edge.trial import FINGERS, HAND
@@ -43,7 +42,7 @@ def _port(check: str, path: Path) -> Iterator[Finding]:
         yield faulty(check, f"serial_console: {name} is also the system's console")
 
 
-def _source(sensing: Sensing, feed: Feed) -> Iterator[Finding]:
+def _source(feed: Feed) -> Iterator[Finding]:
     feed.check()
     check, health = f"source {feed.name}", feed.health
     if port := getattr(feed.source.driver, "port", None):
@@ -58,11 +57,11 @@ def _source(sensing: Sensing, feed: Feed) -> Iterator[Finding]:
     if not problems:
         rate = f"{health.rate_hz:g} Hz, " if health.rate_hz else ""
         yield sound(check, f"{rate}{health.lost_samples} of {health.samples} samples lost")
-    for name in feed.sensors:
-        try:
-            reading = sensing.read(name)[name]
-        except InputError:
-            continue  # the source's own finding says why
+    try:
+        readings = readings_of(feed, feed.sensors)
+    except InputError:
+        return  # the source's own finding says why
+    for name, reading in readings.items():
         noise = f"noise of {reading.noise or 0:.2g} {'m' if name == HAND else 'N'}"
         if reading.fault:
             continue
@@ -101,7 +100,7 @@ def examine(
 ) -> list[Finding]:
     findings = [sound("configuration", f"node {config.node}, on rig {config.rig}")]
     for feed in sensing.feeds.values():
-        findings += _source(sensing, feed)
+        findings += _source(feed)
     wired = {name for feed in sensing.feeds.values() for name in feed.wiring}
     if unused := ", ".join(sorted(sensing.calibration.sensors.keys() - wired)):
         problem = f"unused_calibration: no source has {unused}"

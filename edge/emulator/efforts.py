@@ -45,7 +45,7 @@ def effort(person: Person, task: int, duration_s: float, rng: np.random.Generato
     traits, count, n = person.traits(), len(SENSORS), round(duration_s * RATE_HZ) + 1
     strength, pace, steadiness = traits.lognormal(0, (0.25, 0.2, 0.2))
     severity = person.present_severity
-    coordination, smoothness, planning = np.outer(person.impairments(), INVOLVEMENT)
+    coordination, smoothness, planning = np.outer(person.impairments, INVOLVEMENT)
     habit = traits.normal(0, 0.2, (task + 1, count, 6))[task]
     direction = np.random.default_rng(task).normal(0, 0.6, (count, 6)) + habit
     direction += rng.normal(0, 0.08, (count, 6)) * (1 + planning[:, None])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Person:
             )
         return cls(severity, seed, day)
 
+    @cached_property
     def impairments(self) -> Floats:
         """Inefficiency, slowness and inaccuracy on this day. People differ in their mix."""
         left = 1 - (_GAINS * (1 - np.exp(-self.day / _TAUS_DAYS))).sum(axis=1)
@@ -47,7 +49,7 @@ class Person:
 
     @property
     def present_severity(self) -> float:
-        return float(self.impairments().mean())
+        return float(self.impairments.mean())
 
     def traits(self) -> np.random.Generator:
         """Gives the same draws at every trial and visit."""

@@ -21,7 +21,7 @@ def usual_pattern(peaks: int, rng: np.random.Generator) -> Floats:
 
 
 def draw(person: Person, count: int, rng: np.random.Generator) -> Draws:
-    inefficiency, slowness, inaccuracy = person.impairments()
+    inefficiency, slowness, inaccuracy = person.impairments
     pace, wander = person.traits().lognormal(0, 0.1, 2)
     npk = (1 + rng.poisson(0.25 + 6 * inefficiency, count)).clip(1, 14)
     sigma_s = 0.15 * pace * (1 + 0.7 * slowness) / npk**0.25 * rng.lognormal(0, 0.1, count)

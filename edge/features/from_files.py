@@ -1,10 +1,9 @@
-"""Measures the files of an assessment, for `analyse` and `train`."""
+"""Measures the files of one assessment, for `analyse` and `train`."""
 
 import os
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -94,13 +93,15 @@ def _measure(listed: Listed, side: Side | None, options: FileOptions) -> Measure
     task, attempt = listed.task or file.trial.task, listed.attempt or file.trial.attempt
     if task is None:
         task, attempt = step_in_name(listed.path, protocol)
+    elif task not in (names := protocol.cue_numbers()):
+        task = next((name for name in names if name.casefold() == task.casefold()), task)
     trial = replace(file.trial, side=side, task=task, attempt=attempt or listed.attempt)
     measurement = measure(trial, protocol, options.wanted)
     origin = file.take.origin if file.take else None
     return MeasuredFile(measurement, Setting(rig, protocol), side, origin)
 
 
-def measure_file(listed: Listed, side: Side | None, options: FileOptions) -> MeasuredFile:
+def _measure_file(listed: Listed, side: Side | None, options: FileOptions) -> MeasuredFile:
     """A file that cannot be read gives an invalid trial, so that it does not stop the others."""
     try:
         measured = _measure(listed, side, options)
@@ -123,21 +124,10 @@ def _number_attempts(files: list[MeasuredFile]) -> list[MeasuredFile]:
     return files
 
 
-def measure_assessments(
-    assessments: Iterable[tuple[Sequence[Listed], Side | None]], options: FileOptions
-) -> Iterator[list[MeasuredFile]]:
-    """Each assessment's files in turn, measured on all cores and no more than two ahead."""
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    pending: deque[list[Future[MeasuredFile]]] = deque()
-    try:
-        for files, side in assessments:
-            pending.append([pool.submit(measure_file, file, side, options) for file in files])
-            if len(pending) > 2:
-                yield _number_attempts([future.result() for future in pending.popleft()])
-        for futures in pending:
-            yield _number_attempts([future.result() for future in futures])
-    finally:
-        pool.shutdown(cancel_futures=True)
+def measure_files(
+    files: Sequence[Listed], side: Side | None, options: FileOptions
+) -> list[MeasuredFile]:
+    return _number_attempts([_measure_file(file, side, options) for file in files])
 
 
 def common_setting(named: Iterable[tuple[Setting | None, object]]) -> Setting | None:

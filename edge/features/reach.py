@@ -1,9 +1,11 @@
 """The reach feature set: native/reach computes it, and docs/reach-features.md defines it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,7 @@ NAMES = kernels.NAMES
 HEADLINE = ("duration_s", "mv_m_s", "peak_speed_m_s", "npk", "sparc", "ldlj_4hz")
 _COUNTS = frozenset({"npk", "cont_l", "cont_n", "npk_l_pos", "npk_l_neg", "npk_n_pos", "npk_n_neg"})
 _IS_COUNT = np.isin(NAMES, [*_COUNTS])
+_UNITS = {"_m_s": "m/s", "_rad": "rad", "_s": "s", "_m": "m"}
 _every_feature = itemgetter(*NAMES)
 
 _PROBLEMS = {
@@ -45,6 +48,12 @@ _MISSING = {
     "not_planar": "joint angles need a planar recording",
     "out_of_reach": "the hand is outside the reach of the protocol's arm",
 }
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """A feature's name without its unit, and that unit, if it has one, as UCUM writes it."""
+    end = next((end for end in _UNITS if name.endswith(end)), "")
+    return name.removesuffix(end), _UNITS.get(end, "")
 
 
 def _setup(trial: Trial, protocol: ReachProtocol) -> dict[str, Any]:
@@ -114,27 +123,42 @@ def _described(reach: kernels.Reach, trial: Trial, protocol: ReachProtocol) -> M
     )
 
 
-def combine_each(
-    groups: Sequence[Sequence[Measurement]], at_least: int = 1
-) -> list[dict[str, float | None]]:
-    """For each group of valid trials: every feature's median (mean, for counts), where `at_least`
-    of them have it. A result waits for this, so all groups are done in one pass."""
-    sizes = np.array([len(group) for group in groups])
-    values = np.full((len(groups), max(int(sizes.max()), 1), len(NAMES)), np.nan)
-    rows = [_every_feature(trial.features) for group in groups for trial in group]
-    values[np.arange(values.shape[1]) < sizes[:, None]] = np.array(rows, float).reshape(
-        -1, len(NAMES)
-    )
-    values.sort(axis=1)  # what is missing goes last
+class Combined(NamedTuple):
+    """Every feature's median over the trials that have it; for counts, its mean."""
+
+    features: dict[str, float | None]
+    trials_with: dict[str, int]
+    by_task: dict[str, dict[str, float | None]]
+
+
+def rows_of(trials: Sequence[Measurement]) -> Floats:
+    """A row of features for each valid trial, with NaN where one is missing."""
+    numbers = chain.from_iterable(_every_feature(trial.features) for trial in trials)
+    return np.fromiter(numbers, float, len(trials) * len(NAMES)).reshape(-1, len(NAMES))
+
+
+def _averages(groups: Floats) -> tuple[list[dict[str, float | None]], np.ndarray]:
+    values = np.sort(groups, axis=1)  # what is missing goes last
     known = values == values
     count = known.sum(axis=1)
-    group, feature = np.arange(len(groups))[:, None], np.arange(len(NAMES))
+    group, feature = np.arange(len(values))[:, None], np.arange(len(NAMES))
     medians = (values[group, (count - 1) // 2, feature] + values[group, count // 2, feature]) / 2
     means = values.sum(axis=1, where=known) / np.maximum(count, 1)
     averages = np.where(_IS_COUNT, means, medians).astype(object)
-    averages[count < at_least] = None
-    return [dict(zip(NAMES, row, strict=True)) for row in averages.tolist()]
+    averages[count == 0] = None
+    return [dict(zip(NAMES, row, strict=True)) for row in averages.tolist()], count
 
 
-def combine(trials: Sequence[Measurement], at_least: int = 1) -> dict[str, float | None]:
-    return combine_each([trials], at_least)[0]
+def combine(trials: Sequence[Measurement]) -> Combined:
+    """Of one valid trial or more. A result waits for this, so all tasks are done in one pass."""
+    rows, members = rows_of(trials), defaultdict[str, list[int]](list)
+    (features,), count = _averages(rows[None])
+    for row, trial in enumerate(trials):
+        if trial.task:
+            members[trial.task].append(row)
+    by_task = {}
+    if members:
+        places = np.transpose([*zip_longest(*members.values(), fillvalue=len(rows))])
+        padded = np.vstack([rows, np.full(len(NAMES), np.nan)])
+        by_task = dict(zip(members, _averages(padded[places])[0], strict=True))
+    return Combined(features, dict(zip(NAMES, count[0].tolist(), strict=True)), by_task)

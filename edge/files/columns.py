@@ -1,7 +1,6 @@
 """Column names with their units, column maps, and how named columns become a trial."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +8,14 @@ import msgspec
 import numpy as np
 
 from edge.errors import InputError
+from edge.files.table import column_key
 from edge.trial import AXES, HAND, SENSORS, Floats, Signal, Trial
 
 _LENGTH = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 _TIME = {"s": 1.0, "ms": 1e-3, "us": 1e-6}
 _FORCE = {"n": 1.0}
 _TORQUE = {"nm": 1.0, "nmm": 1e-3}
+_CHANNELS = {sensor: [f"{sensor}_{axis}" for axis in AXES] for sensor in SENSORS}
 _UNITS = {
     "time": _TIME,
     "cue": _TIME,
@@ -50,6 +51,9 @@ class ColumnMap(msgspec.Struct, forbid_unknown_fields=True):
     rest: bool = True  # whether an effort's file starts at rest
 
     def __post_init__(self) -> None:
+        if len(spelt := {column_key(k): v for k, v in self.columns.items()}) < len(self.columns):
+            raise ValueError("`columns` names one column twice")
+        self.columns = spelt
         for name in self.columns:
             if name not in KNOWN_COLUMNS:
                 raise ValueError(f"`columns.{name}` is unknown; {unit_hint([name])}")
@@ -83,7 +87,7 @@ def _in_si_units(columns: Mapping[str, Floats]) -> dict[str, Floats]:
         quantity, factor = KNOWN_COLUMNS[name]
         if quantity in quantities:
             raise InputError(f"`{quantity}` is given twice, in different units")
-        quantities[quantity] = columns[name] * factor
+        quantities[quantity] = columns[name] if factor == 1 else columns[name] * factor
     return quantities
 
 
@@ -95,29 +99,33 @@ def _first_row(columns: Mapping[str, Floats], name: str, test: RowTest) -> int:
 
 
 def _constant(quantities: Mapping[str, Floats], quantity: str, rows: slice) -> float | None:
-    values = quantities.get(quantity, np.empty(0))[rows]
-    values = values[~np.isnan(values)]
-    if len(values) and values.min() != values.max():
+    if quantity not in quantities:
+        return None
+    low, high = (end.reduce(quantities[quantity][rows]) for end in (np.fmin, np.fmax))
+    if low < high:
         raise InputError(
             f"`{quantity}` changes within the file, but a file is one trial; "
             f"split it, or name the row to read in a column map"
         )
-    return float(values[0]) if len(values) else None
+    return float(low) if low == high else None
 
 
-def _with_target(trial: Trial, quantities: Mapping[str, Floats], rows: slice) -> Trial:
+def _target(
+    quantities: Mapping[str, Floats], rows: slice
+) -> tuple[tuple[float, ...] | None, tuple[str, ...]]:
+    """With any note on it."""
     x, y, z = (_constant(quantities, f"target_{axis}", rows) for axis in "xyz")
     if x is None and y is None:
-        return trial
+        return None, ()
     if x is None or y is None:
         raise InputError("a target needs both its x and its y")
     if "z" not in quantities:
-        return replace(trial, target_m=(x, y))
+        return (x, y), ()
     if z is not None:
-        return replace(trial, target_m=(x, y, z))
+        return (x, y, z), ()
     heights_m = quantities["z"][np.isfinite(quantities["z"])]
     note = "the target has no z, and is taken to be at the height of the start"
-    return replace(trial, target_m=(x, y, *heights_m[:1].tolist()), notes=(*trial.notes, note))
+    return (x, y, *heights_m[:1].tolist()), (note,)
 
 
 def _hand(quantities: dict[str, Floats], time_s: Floats) -> dict[str, Signal]:
@@ -131,13 +139,13 @@ def _hand(quantities: dict[str, Floats], time_s: Floats) -> dict[str, Signal]:
 
 def _sensors(quantities: Mapping[str, Floats], time_s: Floats) -> dict[str, Signal]:
     signals: dict[str, Signal] = {}
-    nothing = np.full(len(time_s), np.nan)
-    for sensor in SENSORS:
-        channels = [quantities.get(f"{sensor}_{axis}", nothing) for axis in AXES]
-        if any(channel is not nothing for channel in channels):
-            values = np.column_stack(channels)
+    for sensor, names in _CHANNELS.items():
+        if not quantities.keys().isdisjoint(names):
+            values = np.empty((len(time_s), len(AXES)))
+            for axis, name in enumerate(names):
+                values[:, axis] = quantities.get(name, np.nan)
             # A row that is empty for a whole sensor is no sample of it: it may be a slower one.
-            sampled = ~np.isnan(values).all(axis=1) if np.isnan(values).any() else slice(None)
+            sampled = ~np.isnan(values).all(axis=1) if np.isnan(values[:, 0]).any() else slice(None)
             signals[sensor] = Signal(time_s[sampled], values[sampled])
     return signals
 
@@ -148,7 +156,7 @@ def trial_from_columns(
     """`columns` holds what `column_map.wanted()` names, in the file's own units."""
     quantities = _in_si_units(columns)
     if "time" in quantities:
-        time_s = quantities["time"]
+        time_s = np.ascontiguousarray(quantities["time"])
     elif column_map.rate_hz:
         time_s = np.arange(len(next(iter(columns.values())))) / column_map.rate_hz
         notes = (*notes, f"read at {column_map.rate_hz:g} Hz, as the column map says")
@@ -166,5 +174,5 @@ def trial_from_columns(
         cue_s: float | None = float(time_s[_first_row(columns, "cue_row", column_map.cue_row)])
     else:
         cue_s = _constant(quantities, "cue", every_row)
-    trial = Trial(signals, cue_s=cue_s, notes=notes, rests=column_map.rest)
-    return _with_target(trial, quantities, target_rows)
+    target_m, more = _target(quantities, target_rows)
+    return Trial(signals, target_m, cue_s, notes=notes + more, rests=column_map.rest)

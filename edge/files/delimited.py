@@ -1,13 +1,28 @@
 """Trials in delimited text: with our column names, or with a column map."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from edge.errors import InputError
+from edge.errors import InputError, naming
 from edge.files.columns import KNOWN_COLUMNS, Column, ColumnMap, trial_from_columns, unit_hint
 from edge.files.table import Table, column_key, is_blank, is_number
 from edge.trial import Trial
 
 _QUANTITIES = {quantity for quantity, _ in KNOWN_COLUMNS.values()}
+
+
+@lru_cache(maxsize=16)  # a cohort's files are all alike
+def _known_columns(header: tuple[str, ...]) -> dict[str, int]:
+    known = [name for name in header if name in KNOWN_COLUMNS]
+    # Passing over `z` or `z_in` would measure another movement than the one recorded.
+    unread = _QUANTITIES - {KNOWN_COLUMNS[name][0] for name in known} - {"cue"}
+    for name in header:
+        if name in KNOWN_COLUMNS and known.count(name) > 1:
+            raise InputError(f"two columns are named `{name}`")
+        if name not in known and (name in unread or name.rpartition("_")[0] in unread - {"time"}):
+            raise InputError(unit_hint([name]))
+    return {name: header.index(name) for name in known}
 
 
 def _own_columns(text: str) -> tuple[Table, dict[str, int]]:
@@ -18,13 +33,8 @@ def _own_columns(text: str) -> tuple[Table, dict[str, int]]:
     table = Table.find(text, is_header)
     if table is None:
         raise InputError(f"no header found: {unit_hint([])}; other layouts need a column map")
-    known = {name: table.index(name) for name in table.header if name in KNOWN_COLUMNS}
-    # Passing over `z` or `z_in` would measure another movement than the one recorded.
-    unread = _QUANTITIES - {KNOWN_COLUMNS[name][0] for name in known} - {"cue"}
-    for name in (name for name in table.header if name not in known):
-        if name in unread or name.rpartition("_")[0] in unread - {"time"}:
-            raise InputError(f"line {table.first_line - 1}: {unit_hint([name])}")
-    return table, known
+    with naming(f"line {table.first_line - 1}"):
+        return table, dict(_known_columns(tuple(table.header)))
 
 
 def _mapped_columns(text: str, wanted: dict[str, Column]) -> tuple[Table, dict[str, int]]:

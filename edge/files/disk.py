@@ -1,10 +1,11 @@
 """Reading a file within a limit, and writing one so that a power cut leaves old or new."""
 
+import fcntl
 import os
 import zlib
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.errors import InputError, naming
 
 StrPath = str | os.PathLike[str]
 
@@ -16,7 +17,9 @@ def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:
     if size > limit:
         raise InputError(f"the file has {size / 2**20:.0f} MiB; the limit is {limit // 2**20} MiB")
     with path.open("rb") as file:
-        data = file.read(size or limit)  # a pipe has no size
+        data = file.read(size or limit + 1)  # a pipe has no size
+    if len(data) > limit:
+        raise InputError(f"the input goes on past the limit of {limit // 2**20} MiB")
     if not data:
         raise InputError("the file is empty")
     return data
@@ -52,6 +55,23 @@ def sync_folder(path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def check_writable(folder: Path) -> None:
+    """Makes the folder. Call it before the long work, not after it."""
+    with naming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise InputError("it cannot be written")
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def seal_with_crc(data: bytes, head: bytes = b"") -> bytes:

@@ -1,5 +1,6 @@
 """YAML files into typed settings: node.yaml, protocols and column maps."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,26 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _decimal_comma(_: _Loader, node: yaml.ScalarNode) -> float:
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", node.value):
+        raise InputError(
+            f"line {node.start_mark.line + 1}: the comma in {node.value} may be a decimal one or "
+            "group thousands; write the number without it"
+        )
+    return float(node.value.replace(",", "."))
+
+
+_Loader.add_implicit_resolver("!comma", re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?$"), "-+0123456789")
+_Loader.add_constructor("!comma", _decimal_comma)
+
+
+def _with_spaces(text: str) -> str:
+    """YAML forbids indenting with tabs. Their width is in doubt only if other lines use spaces."""
+    if re.search(r"^ +[^ #\r\n]", text, re.M):
+        return text
+    return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text, flags=re.M)
+
+
 def load_settings(path: Path, kind: Any) -> Any:
     """Reads a value of type `kind`. A `Path` in it counts from the file's own folder."""
 
@@ -51,7 +72,7 @@ def load_settings(path: Path, kind: Any) -> Any:
         return path.parent / Path(value.replace("\\", "/")).expanduser()
 
     with naming(path):
-        text = decode(read_bytes(path, MAX_SETTINGS_BYTES))
+        text = _with_spaces(decode(read_bytes(path, MAX_SETTINGS_BYTES)))
         try:
             _check_size(text)
             # Not strict, because YAML 1.1 reads 1e-5 as text.
@@ -60,7 +81,7 @@ def load_settings(path: Path, kind: Any) -> Any:
             if "nesting depth" in str(error.problem):  # libyaml reads ahead, to its own limit
                 raise InputError(_TOO_DEEP) from None
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            tabs = "; indent with spaces, not tabs" * (
+            tabs = "; indent with spaces or with tabs, not both" * (
                 "\t" in (text + "\n" * line).split("\n")[line - 1]
             )
             raise InputError(f"line {line} is not valid YAML: {error.problem}{tabs}") from None

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from string import whitespace
 
-import msgspec
 import numpy as np
 
 from edge.errors import InputError
@@ -16,6 +16,7 @@ from edge.kernels.decoding import parse_numbers
 from edge.trial import Floats
 
 MAX_PREAMBLE_LINES = 100
+_MANY_COLUMNS = 200
 DELIMITERS = "\t;,"
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
@@ -107,15 +108,28 @@ class Table:
             cells += [""] * (width - len(cells))
             yield line, [*map(cells.__getitem__, columns)]
 
+    def first_cells(self, columns: Sequence[int]) -> Iterator[Row]:
+        """As `rows`, for a table whose `numbers` are read too: what follows these is not split."""
+        last = max(columns)
+        if len(self.header) - last < _MANY_COLUMNS or self.text.find('"', self.start) >= 0:
+            yield from self.rows(columns)
+            return
+        for number, line in enumerate(_lines(self.text, self.start), self.first_line):
+            if line.strip(self.delimiter + whitespace):
+                cells = line.split(self.delimiter, last + 1) + [""] * last
+                yield number, [*map(cells.__getitem__, columns)]
+
     def line_of(self, row: int) -> int:
         return next(islice(self.rows([]), row, None))[0]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """The given columns, with a row for each of `rows`. An empty cell is NaN."""
-        skipped = len(self.text[: self.start].encode())
-        body = memoryview(self.text.encode())[skipped:]
-        values = parse_numbers(body, self.delimiter, len(self.header), columns)
-        del body
+        data = self.text.encode()
+        start = len(self.text[: self.start].encode())
+        if self.delimiter != "," and data.find(b",", start) >= 0 > data.find(b".", start):
+            data = data.replace(b",", b".")
+        values = parse_numbers(memoryview(data)[start:], self.delimiter, len(self.header), columns)
+        del data
         if values is None or not (self.keep_empty_rows or _no_empty_row(values)):
             names = [self.header[column] or str(column + 1) for column in columns]
             return self.numbers_of(self.rows(columns), names)
@@ -123,7 +137,7 @@ class Table:
 
     @staticmethod
     def numbers_of(rows: Iterable[Row], names: Sequence[str]) -> Floats:
-        """For all that is not plain: decimal commas, quotes, spaces, and text to be named."""
+        """For all that is not plain: ragged or empty rows, mixed marks, and text to be named."""
         parts, marks = [np.empty((0, len(names)))], dict[str, int]()
         rows, size = iter(rows), 100_000 // max(len(names), 1) + 1
         while batch := list(islice(rows, size)):
@@ -147,7 +161,8 @@ class Table:
 
 
 def _no_empty_row(values: Floats) -> bool:
-    return not np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any()
+    suspects = np.isnan(values[:, 0])
+    return not (suspects.any() and np.isnan(values[suspects]).all(axis=1).any())
 
 
 def _one_by_one(row: Row, names: Sequence[str]) -> list[float]:
@@ -157,9 +172,3 @@ def _one_by_one(row: Row, names: Sequence[str]) -> list[float]:
             raise InputError(f"line {line}, column `{name}`: {cell.strip()[:40]!r} is not a number")
     plain = (cell.replace("\N{MINUS SIGN}", "-").replace(",", ".") for cell in cells)
     return [np.nan if is_blank(cell) else float(cell) for cell in plain]
-
-
-def number_lines(values: Floats) -> str:
-    """CSV rows. JSON has the shortest digits that read back the same, and is ten times as quick."""
-    text = msgspec.json.encode(values.tolist())[2:-2].replace(b"],[", b"\n").replace(b"null", b"")
-    return text.decode() + "\n"

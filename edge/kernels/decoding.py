@@ -1,6 +1,7 @@
 """The kernel that turns text into numbers."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,28 +9,29 @@ from edge.kernels.binding import doubles, ffi, lib
 from edge.trial import Floats
 
 
+@lru_cache(maxsize=16)  # a cohort's files are all alike
+def _selection(width: int, columns: tuple[int, ...]) -> tuple[bytes, int, np.ndarray | slice]:
+    """A flag for each column, their count, and the way from their order to the one asked for."""
+    ordered, places = np.unique(np.array(columns, int), return_inverse=True)
+    wanted = np.zeros(width, np.uint8)
+    wanted[ordered] = 1
+    in_order = np.array_equal(ordered, columns)
+    return wanted.tobytes(), len(ordered), slice(None) if in_order else places
+
+
 def parse_numbers(
     text: memoryview, delimiter: str, width: int, columns: Sequence[int]
 ) -> Floats | None:
-    """The given columns of rows of `width` cells, or None if any is not a plain number or empty.
+    """The given columns of rows of `width` cells, or None if any is neither a number nor empty.
 
     `text` is the end of a `bytes` object, whose closing zero stops the C.
     """
     assert isinstance(text.obj, bytes)
-    ordered, places = np.unique(np.array(columns, int), return_inverse=True)
-    wanted = np.zeros(width, np.uint8)
-    wanted[ordered] = 1
+    wanted, count, places = _selection(width, tuple(columns))
+    start = ffi.from_buffer(text)
     # A file of blank lines must not claim memory for as many rows.
-    out = np.empty((min(text.obj.count(b"\n"), len(text) // width) + 1, len(ordered)))
+    out = np.empty((min(lib.rn_count_lines(start, len(text)), len(text) // width + 1), count))
     rows = lib.rn_parse_numbers(
-        ffi.from_buffer(text),
-        len(text),
-        delimiter.encode(),
-        wanted.tobytes(),
-        width,
-        doubles(out),
-        len(out),
+        start, len(text), delimiter.encode(), wanted, width, doubles(out), len(out)
     )
-    if rows > len(out):
-        return None
-    return out[:rows] if np.array_equal(ordered, columns) else out[:rows, places]
+    return None if rows > len(out) else out[:rows, places]

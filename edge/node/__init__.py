@@ -1,1 +1,1 @@
-"""The running node: one thread reads the sources, and one loop owns everything else."""
+"""The running node: one loop that owns the store, the commands and the assessment."""

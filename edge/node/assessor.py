@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from edge import host
+from edge.acquisition.sensing import Sensing
+from edge.config import NodeConfig
 from edge.errors import InputError
 from edge.mqtt import ranges
 from edge.mqtt.messages import AssessmentCommand, Receipt, Resumable, Resume, Start, erasure_mark
-from edge.node import host
-from edge.node.config import NodeConfig
 from edge.node.results import Opening, Scorer
-from edge.node.sensing import Sensing
 from edge.node.session import Session, feeds_for
 from edge.node.space import Space, needed_mb
 from edge.protocols import Protocol

@@ -2,11 +2,13 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import msgspec
 
+from edge.acquisition.sensing import Sensing
 from edge.errors import InputError
 from edge.mqtt.link import Message
 from edge.mqtt.messages import (
@@ -20,7 +22,6 @@ from edge.mqtt.messages import (
 )
 from edge.node.assessor import Assessor, Plan
 from edge.node.commands import command_id, parse_command
-from edge.node.sensing import Sensing
 from edge.store import Store
 from edge.update.trial import Updates
 
@@ -56,7 +57,7 @@ class Desk:
                 reply = msgspec.json.encode(accepted)
             if plan:
                 with self._store.transaction():
-                    self._store.add_command(command.id, reply)
+                    self._store.put_command(command.id, reply)
                     plan.write()
         except (InputError, sqlite3.Error) as error:
             refusal = Reply(command_id(message), ok=False, error=str(error)[:500])
@@ -82,13 +83,28 @@ class Desk:
             raise InputError(f"too many commands; the node takes {COMMANDS_PER_S} a second")
         self._allowance -= 1
 
+    @contextmanager
+    def _claimed(self, command: Command) -> Iterator[None]:
+        """Around an act that is no part of the commit. A tare that ran again after a crash could
+        meet a loaded sensor."""
+        unsure = Reply(command.id, False, "the node stopped while it ran this; send a new `id`")
+        with self._store.transaction():
+            self._store.put_command(command.id, msgspec.json.encode(unsure))
+        try:
+            yield
+        except InputError:
+            with self._store.transaction():
+                self._store.drop_command(command.id)
+            raise
+
     def _plan(self, name: str, command: Command, reply: Reply) -> Plan | None:
         """None for a command that changes nothing, and so works with a failing store too."""
         match name, command:
             case _, Update():
                 if self._updates is None:
                     raise InputError("this node was not installed by systemd/install.sh")
-                self._updates.request(command)
+                with self._claimed(command):
+                    self._updates.request(command)
                 return Plan()
             case _, Start():
                 if self._updates:
@@ -110,8 +126,9 @@ class Desk:
         # An arm that lost its count can only go on once it is homed.
         if session and not (name == "home" and any(feed.problem for feed in session.feeds)):
             raise InputError(f"the node is busy with assessment {session.id}")
-        if isinstance(command, SensorCommand):
-            reply.readings = self._sensing.tare(command.sensor)
-        else:
-            reply.readings = self._sensing.home()
+        with self._claimed(command):
+            if isinstance(command, SensorCommand):
+                reply.readings = self._sensing.tare(command.sensor)
+            else:
+                reply.readings = self._sensing.home()
         return Plan()

@@ -7,7 +7,7 @@ import msgspec
 
 from edge.errors import naming
 from edge.files import recording
-from edge.files.cohort import write_cohort
+from edge.files.writing import write_cohort
 from edge.node.results import Opening
 from edge.store import stored_trials
 

@@ -1,26 +1,26 @@
 """The node's main loop. It takes queued events, and alone owns the store and the assessment."""
 
 import logging
-import queue
 import shutil
 import sqlite3
 import time
 
 import msgspec
 
+from edge import host
+from edge.acquisition.sensing import Sensing
+from edge.acquisition.thread import Arrival
+from edge.config import NodeConfig
 from edge.database import is_damage
 from edge.doctor.checks import examine
 from edge.mqtt.backfill import Backfill
+from edge.mqtt.inbox import Inbox
 from edge.mqtt.link import Acknowledged, Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import Finding, Receipt, Status, topic
 from edge.mqtt.outbox import Outbox
-from edge.node import host
-from edge.node.acquisition import Arrival
 from edge.node.assessor import Assessor
-from edge.node.config import NodeConfig
 from edge.node.desk import Desk
-from edge.node.results import Scorer, load_model
-from edge.node.sensing import Sensing
+from edge.node.results import Scorer
 from edge.store import Store
 from edge.update.state import Folder, Releases
 from edge.update.trial import Updates
@@ -42,18 +42,18 @@ class Node:
     def __init__(self, config: NodeConfig, launched: tuple[Folder, Releases] | None = None) -> None:
         self._config, self._watchdog = config, Watchdog()
         self._protocols = config.load_protocols()
-        self._events: queue.SimpleQueue[LinkEvent | Arrival] = queue.SimpleQueue()
+        self._events: Inbox[Arrival] = Inbox(MAX_QUEUED_EVENTS, MAX_QUEUED_BYTES)
         self._sensing = Sensing(config, self._events.put)
         self._link = Link(
             config.broker,
             [self._topic("cmd/+"), self._topic("receipt")],
-            self._enqueue,
+            self._events.put,
             client_id=config.broker.private_id(f"rehabnode-{config.node}"),
             will=self._last_words(Status(node=config.node, state="lost")),
             takes_bytes=MAX_MESSAGE_BYTES,
         )
         store = self._store = Store(config.state_dir)
-        self._scorer = Scorer(store, *load_model(config, self._protocols))
+        self._scorer = Scorer(store, *config.load_model())
         updates = self._updates = Updates(config, *launched) if launched else None
         if updates:
             updates.before_start(self._watchdog, self._scorer.model_problem)
@@ -70,7 +70,6 @@ class Node:
         self._reported: object = None
         self._logged: list[str] = []
         self._heartbeat_at_s = self._retry_store_at_s = 0.0
-        self._queued_bytes = self._handled_bytes = 0  # each has one thread that writes it
 
     def _new_assessor(self) -> Assessor:
         parts = self._config, self._protocols, self._sensing, self._scorer
@@ -87,14 +86,6 @@ class Node:
 
     def _last_words(self, status: Status) -> tuple[str, bytes]:
         return self._topic("status"), msgspec.json.encode(status)
-
-    def _enqueue(self, event: LinkEvent) -> None:
-        if isinstance(event, Message):
-            waiting_bytes = self._queued_bytes - self._handled_bytes + len(event.payload)
-            if self._events.qsize() > MAX_QUEUED_EVENTS or waiting_bytes > MAX_QUEUED_BYTES:
-                return
-            self._queued_bytes += len(event.payload)
-        self._events.put(event)
 
     def stop(self) -> None:
         """Safe to call from a signal handler or another thread."""
@@ -122,10 +113,8 @@ class Node:
                         self._tick()
                     finally:
                         tick_at_s = time.monotonic() + TICK_S
-                else:
-                    self._handle(self._events.get(timeout=TICK_S))
-            except queue.Empty:
-                continue
+                elif (event := self._events.get(TICK_S)) is not None:
+                    self._handle(event)
             except sqlite3.Error as error:
                 self._store_problem = f"disk: the store cannot be written: {error}"
                 self._retry_store_at_s = time.monotonic() + RETRY_STORE_S
@@ -141,12 +130,10 @@ class Node:
                 arrived = self._sensing.accept(event)
                 if session := self._assessor.session:
                     session.receive(arrived)
+            case Message() if event.topic == self._topic("receipt"):
+                self._receipt(event)
             case Message():
-                self._handled_bytes += len(event.payload)
-                if event.topic == self._topic("receipt"):
-                    self._receipt(event)
-                else:
-                    self._desk.answer(event)
+                self._desk.answer(event)
             case Connected():
                 log.info("connected to the broker")
                 self._connected, self._link_problem, self._heartbeat_at_s = True, None, 0.0

@@ -1,24 +1,23 @@
 """Turns an assessment's trials into its stored result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
 import edge
+from edge import host
 from edge.assessment.machine import Ending
 from edge.errors import InputError
 from edge.features import VERSIONS, measure
 from edge.files.recording import Recording, decode_recording
 from edge.mqtt.messages import Result, Start, TrialNews, Utc, Versions
-from edge.node import host
-from edge.node.config import NodeConfig
 from edge.protocols import Protocol
 from edge.scoring.abridged import abridge
-from edge.scoring.inputs import Withheld, lacks_needed
+from edge.scoring.inputs import lacks_needed
 from edge.scoring.model import Model
-from edge.scoring.rules import NO_MODEL, check_suits, report_on
+from edge.scoring.rules import NO_MODEL, report_on
 from edge.store import Store
 from edge.trial import Measurement, Origin
 
@@ -34,27 +33,6 @@ class Opening(msgspec.Struct, kw_only=True):
     calibration: dict[str, str]
     started_utc: Utc
     clock_synchronised: bool
-
-
-def load_model(
-    config: NodeConfig, protocols: Mapping[str, Protocol]
-) -> tuple[Model | None, str | None]:
-    """With its problem. A node with a bad model still records: an assessment can be scored later,
-    but not done again."""
-    if config.model is None:
-        return None, None
-    try:
-        model = Model.load(config.model)
-    except InputError as error:
-        return None, f"`model`: {error}"
-    description = model.description
-    alike = (p for p in protocols.values() if p.feature_set == description.feature_set)
-    protocol = protocols.get(description.protocol) or next(alike, protocols["free"])
-    try:
-        check_suits(description, config.rig, protocol)
-    except Withheld as why:
-        return model, f"`model`: {why}"
-    return model, None
 
 
 @dataclass

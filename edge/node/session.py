@@ -12,6 +12,7 @@ from functools import partial
 
 import msgspec
 
+from edge.acquisition.sensing import Sensing
 from edge.assessment import machine
 from edge.assessment.capture import Capture, Tap
 from edge.assessment.efforts import EffortCapture
@@ -20,7 +21,6 @@ from edge.errors import InputError
 from edge.files.recording import Recording, Take, decode_recording, encode_recording
 from edge.mqtt.messages import Live, Progress, TrialNews
 from edge.node.results import Opening, Scorer
-from edge.node.sensing import Sensing
 from edge.protocols import IsometricProtocol, Protocol
 from edge.samples import Samples
 from edge.sources.feed import Feed

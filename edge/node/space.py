@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from itertools import starmap
 
+from edge.config import FREE_BELOW, WARN_BELOW
 from edge.errors import InputError
 from edge.mqtt.ranges import Ranges
 from edge.protocols import IsometricProtocol, Protocol
 from edge.sources.feed import Feed
 from edge.store import Store
 
-# In multiples of `keep_free_mb`.
-FREE_BELOW, WARN_BELOW = 10, 5
 _MAX_FREED = 5  # assessments at a time, so that the main loop is soon back
 
 

@@ -1,22 +1,24 @@
 """Cuts a report down to what a result holds."""
 
-from collections.abc import Collection
+from collections.abc import Set
+from typing import TypeVar
 
 import msgspec
 
 from edge.features import headline
 from edge.scoring.model import Model
 from edge.scoring.report import Report
-from edge.trial import Measurement
+
+T = TypeVar("T")
 
 
-def _narrowed(trial: Measurement, names: Collection[str]) -> Measurement:
-    features = trial.features
-    return msgspec.structs.replace(
-        trial,
-        features={name: features[name] for name in names if name in features},
-        missing={name: why for name, why in trial.missing.items() if name in names},
-    )
+def _only(values: dict[str, T], names: Set[str]) -> dict[str, T]:
+    if len(values) > 2 * len(names):
+        return {name: values[name] for name in names if name in values}
+    kept = values.copy()  # far quicker than to grow one
+    for name in values.keys() - names:
+        del kept[name]
+    return kept
 
 
 def abridge(report: Report, model: Model | None) -> None:
@@ -25,11 +27,13 @@ def abridge(report: Report, model: Model | None) -> None:
     fullest = max((trial.features for trial in report.trials), key=len, default={})
     names = dict.fromkeys(
         [*headline(fullest), *needed, *sorted((model and model.trial_features) or ())]
-    )
-    report.trials = [_narrowed(trial, names) for trial in report.trials]
-    report.by_task = {
-        task: {name: features[name] for name in names if name in features}
-        for task, features in report.by_task.items()
-    }
+    ).keys()
+    report.trials = [
+        msgspec.structs.replace(
+            trial, features=_only(trial.features, names), missing=_only(trial.missing, names)
+        )
+        for trial in report.trials
+    ]
+    report.by_task = {task: _only(features, names) for task, features in report.by_task.items()}
     if not report.by_task:  # efforts, whose catalogue would take megabytes
         report.features = {name: report.features.get(name) for name in needed}

@@ -17,15 +17,14 @@ def _lacks(name: str, trial: Measurement, feature: str) -> Withheld:
     return Withheld(f"missing_feature: the model needs `{name}`, but {why}; repeat {which}")
 
 
-def _of_reaches(
-    trials: Sequence[Measurement], names: Iterable[str], needed: int
+def of_reaches(
+    valid: Sequence[Measurement], combined: reach.Combined | None, needed: int, names: Iterable[str]
 ) -> dict[str, float]:
-    valid = [trial for trial in trials if trial.valid]
-    if len(valid) < needed:
+    if combined is None or len(valid) < needed:
         raise Withheld(f"too_few_trials: {len(valid)} valid trials, and the model needs {needed}")
-    inputs, combined = {}, reach.combine(valid, needed)
+    inputs = {}
     for name in names:
-        if (value := combined.get(name)) is None:
+        if (value := combined.features.get(name)) is None or combined.trials_with[name] < needed:
             raise _lacks(name, next(t for t in valid if t.features.get(name) is None), name)
         inputs[name] = value
     return inputs
@@ -54,12 +53,10 @@ def _of_effort(trials: Sequence[Measurement], name: str, onset_sensors: Sequence
     return value
 
 
-def model_inputs(
-    trials: Sequence[Measurement], names: Iterable[str], description: Description
+def of_efforts(
+    trials: Sequence[Measurement], onset_sensors: Sequence[str], names: Iterable[str]
 ) -> dict[str, float]:
-    if description.feature_set == "reach":
-        return _of_reaches(trials, names, description.min_valid_trials)
-    return {name: _of_effort(trials, name, description.onset_sensors) for name in names}
+    return {name: _of_effort(trials, name, onset_sensors) for name in names}
 
 
 def lacks_needed(trial: Measurement, names: Iterable[str], description: Description) -> bool:
@@ -68,7 +65,7 @@ def lacks_needed(trial: Measurement, names: Iterable[str], description: Descript
         return False
     own = [name for name in names if isometric.split_name(name)[:2] == (trial.task, trial.attempt)]
     try:
-        model_inputs([trial], own, description)
+        of_efforts([trial], description.onset_sensors, own)
     except Withheld:
         return True
     return False

@@ -1,14 +1,13 @@
 """The rules that decide whether an assessment gets a score. A wrong one is worse than none."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from edge.features import VERSIONS, isometric, reach
 from edge.protocols import IsometricProtocol, Protocol
 from edge.scoring.description import Description
-from edge.scoring.inputs import Withheld, model_inputs
+from edge.scoring.inputs import Withheld, of_efforts, of_reaches
 from edge.scoring.model import Model
 from edge.scoring.report import Counts, Report
 from edge.scoring.scores import Lookup, apply_model, mark_model
@@ -59,14 +58,6 @@ def check_suits(description: Description, rig: str, protocol: Protocol) -> None:
         )
 
 
-def _by_task(valid: Sequence[Measurement]) -> dict[str, dict[str, float | None]]:
-    tasks = defaultdict(list)
-    for trial in valid:
-        if trial.task:
-            tasks[trial.task].append(trial)
-    return dict(zip(tasks, reach.combine_each([*tasks.values()]), strict=True)) if tasks else {}
-
-
 def report_on(
     trials: Sequence[Measurement],
     rig: str,
@@ -77,11 +68,12 @@ def report_on(
     """Scores one assessment. The node and `analyse` both call this."""
     valid = [trial for trial in trials if trial.valid]
     efforts = isinstance(protocol, IsometricProtocol)
+    reaches = reach.combine(valid) if valid and not efforts else None
     report = Report(
         trials=list(trials),
         counts=count_trials(trials),
-        features=isometric.combine(valid) if efforts or not valid else reach.combine(valid),
-        by_task={} if efforts else _by_task(valid),
+        features=reaches.features if reaches else isometric.combine(valid),
+        by_task=reaches.by_task if reaches else {},
     )
     try:
         check_ability(report.counts, protocol)
@@ -91,8 +83,9 @@ def report_on(
     except Withheld as why:
         report.withheld = str(why)
         return mark_model(report, model)
-    lookup: Lookup = partial(model_inputs, trials, description=model.description)
-    with suppress(Withheld):  # as a rule every head has its inputs, and once is enough
-        every = lookup(model.features)
-        lookup = lambda _: every  # noqa: E731
+    lookup: Lookup
+    if efforts:
+        lookup = partial(of_efforts, trials, model.description.onset_sensors)
+    else:
+        lookup = partial(of_reaches, valid, reaches, model.description.min_valid_trials)
     return apply_model(report, model, lookup, prior)

@@ -38,9 +38,8 @@ def _outside_support(head: Head, standardised: Floats) -> Withheld:
     )
 
 
-def _evaluate(model: Model, name: str, head: Head, lookup: Lookup) -> list[float]:
+def _evaluate(model: Model, name: str, head: Head, features: Mapping[str, float]) -> list[float]:
     # Standardised here in float64: inside the float32 graph that would cost accuracy.
-    features = lookup(head.features)
     standardised = np.array([i.standardise(features[i.name]) for i in head.inputs])
     values, distance = model.evaluate(name, standardised)
     # Far from everyone, the class with the wider kernel would win with certainty.
@@ -49,12 +48,13 @@ def _evaluate(model: Model, name: str, head: Head, lookup: Lookup) -> list[float
     return values
 
 
-def _score(model: Model, lookup: Lookup, prior: float) -> Score:
-    control, stroke = _evaluate(model, POSTERIOR, model.description.posterior, lookup)
+def _score(model: Model, features: Mapping[str, float], lookup: Lookup, prior: float) -> Score:
+    control, stroke = _evaluate(model, POSTERIOR, model.description.posterior, features)
     score = Score(posterior(control - stroke, prior), control - stroke, prior)
     for name, estimator in model.description.estimators.items():
         try:
-            (value,) = _evaluate(model, f"estimate.{name}", estimator.head, lookup)
+            own = lookup(estimator.head.features)
+            (value,) = _evaluate(model, f"estimate.{name}", estimator.head, own)
             score.estimates[name] = estimator.interval.around(value)
         except Withheld as why:
             score.estimates[name], score.estimates_withheld[name] = None, str(why)
@@ -89,13 +89,14 @@ def mark_model(report: R, model: Model | None) -> R:
 def apply_model(report: R, model: Model, lookup: Lookup, prior: float | None) -> R:
     head = model.description.posterior
     try:
-        report.against_controls = _standings(head, lookup(head.features))
-        report.score = _score(model, lookup, model.description.prior if prior is None else prior)
+        report.against_controls = _standings(head, features := lookup(head.features))
+        prior = model.description.prior if prior is None else prior
+        report.score = _score(model, features, lookup, prior)
     except Withheld as why:
         report.withheld = str(why)
     if factors := model.description.factors:
         try:
-            values = _evaluate(model, FACTORS, factors.head, lookup)
+            values = _evaluate(model, FACTORS, factors.head, lookup(factors.head.features))
             report.factors = dict(zip(factors.names, values, strict=True))
         except Withheld as why:
             report.factors_withheld = str(why)

@@ -7,8 +7,8 @@ import msgspec
 
 from edge.kernels.frames import MAX_CHANNELS, FrameStream
 from edge.sources.interface import Cue
+from edge.sources.wiring import Encoders, Gauges, Scale
 from edge.trial import HAND, SENSORS, Name
-from edge.wiring import Encoders, Gauges, Scale
 
 Baud = Annotated[int, msgspec.Meta(ge=9600, le=12_000_000)]
 Channels = Annotated[int, msgspec.Meta(ge=1, le=MAX_CHANNELS)]

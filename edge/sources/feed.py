@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from edge.calibrations import Calibration
 from edge.clock import MAX_RATE_ERROR, ClockFit
 from edge.samples import EMULATED, OVERLOAD, Samples
 from edge.sensors import Sensor, SixAxis, calibration_id
+from edge.sources.calibrations import Calibration
 from edge.sources.homing import Homing
 from edge.sources.interface import Batch, Health
 from edge.sources.live import LiveSource
+from edge.sources.wiring import Encoders, Scale
 from edge.trial import Origin
-from edge.wiring import Encoders, Scale
 
 RECENT_S = 2.0
 CHECK_S = 2.0
@@ -108,6 +108,7 @@ class Feed:
         if batch.mark[1] >= self._check_at_s:
             # On a grid: checking all sources together is far cheaper than one at a time.
             self._check_at_s = (batch.mark[1] // CHECK_S + 1) * CHECK_S
+            self._counters.append(self._counted())
             self.check()
         return samples
 
@@ -159,10 +160,12 @@ class Feed:
                 faults.append(f"frozen: {name} does not change on channel {frozen[0]}")
         return faults
 
+    def _counted(self) -> np.ndarray:
+        health = self.source.health
+        return np.array([health.samples, health.lost_samples, health.skipped_bytes])
+
     def _line_faults(self) -> list[str]:
-        health, counters = self.source.health, self._counters
-        counters.append(np.array([health.samples, health.lost_samples, health.skipped_bytes]))
-        samples, lost, skipped_bytes = counters[-1] - counters[0]
+        samples, lost, skipped_bytes = self._counted() - self._counters[0]
         if skipped_bytes:
             return ["line_noise: frames arrive damaged"]
         return ["lost_samples: over 1 % of the samples are being lost"] * bool(lost > samples / 100)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.samples import SENSOR_FAULT, Samples
-from edge.wiring import Encoders
+from edge.sources.wiring import Encoders
 
 MAX_TURNS_PER_S = 3.0  # of a link; no arm is faster
 

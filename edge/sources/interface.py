@@ -7,8 +7,8 @@ import msgspec
 
 from edge.files.recording import Take
 from edge.samples import Samples
+from edge.sources.wiring import Scale
 from edge.trial import Side
-from edge.wiring import Scale
 
 Phase = Literal["idle", "ready", "go"]
 

@@ -13,7 +13,7 @@ from edge.kernels.frames import FIRST_CHANNEL, Decoded
 from edge.samples import EMULATED, SENSOR_FAULT, Samples
 from edge.sources.driver import DeviceFault, Driver, Line
 from edge.sources.interface import Batch, Cue, Health
-from edge.wiring import Scale
+from edge.sources.wiring import Scale
 
 # No multiple of a usual sample period, so that some reads fall just after a sample for the clock's
 # fit. Reads come more often where the kernel's buffer would be over half full.

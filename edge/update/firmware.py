@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.config import Firmware
 from edge.errors import InputError, naming
 from edge.files.disk import write_durably
-from edge.node.config import Firmware
 from edge.watchdog import Watchdog
 
 log = logging.getLogger("rehabnode")

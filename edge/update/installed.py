@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from edge.config import NodeConfig, load_config
 from edge.errors import naming
-from edge.node.config import NodeConfig, load_config
 from edge.protocols import load_protocol
 from edge.update.release import LABEL, Release
 from edge.update.state import FOLDER_VARIABLE, RUNNING_VARIABLE, Folder, Releases

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import InputError
-from edge.files.disk import write_durably
+from edge.files.disk import is_locked, write_durably
 
 FORMAT = 1
 MAX_ATTEMPTS = 3
@@ -79,7 +79,8 @@ class Folder:
         for name in _COPIES:
             with suppress(OSError, ValueError, TypeError):
                 state = State(**json.loads((self.path / name).read_bytes()))
-                if state.outcome["state"] == "fetching" and not self._is_held("updater.lock"):
+                fetching = state.outcome["state"] == "fetching"
+                if fetching and not is_locked(self.path / "updater.lock"):
                     state.tell("refused", "the updater was interrupted")
                 return state
         raise InputError(f"{self.path} has no readable {_COPIES[0]}; run the install script")
@@ -93,14 +94,6 @@ class Folder:
         with (self.path / lock).open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
-
-    def _is_held(self, lock: str) -> bool:
-        with (self.path / lock).open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
 
     @contextmanager
     def changing(self) -> Iterator[State]:

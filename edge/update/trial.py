@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import msgspec
 
+from edge.acquisition.sensing import Sensing
+from edge.config import NodeConfig
 from edge.errors import InputError, naming
 from edge.mqtt.messages import Update, UpdateStatus
-from edge.node.config import NodeConfig
-from edge.node.sensing import Sensing
 from edge.update import firmware
 from edge.update.installed import installed
 from edge.update.state import Folder, Releases

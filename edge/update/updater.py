@@ -6,10 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from edge.calibrations import load_calibration
+from edge.config import NodeConfig
 from edge.errors import InputError, naming
-from edge.node.config import NodeConfig
-from edge.node.results import load_model
+from edge.sources.calibrations import load_calibration
 from edge.sources.driver import Driver
 from edge.update import bundle
 from edge.update.installed import with_releases
@@ -44,8 +43,9 @@ def _check(config: NodeConfig, folder: Folder, before: Releases, after: Releases
     if after["software"] != before["software"]:
         return
     old, new = (with_releases(config, folder, releases) for releases in (before, after))
-    problem = load_model(new, new.load_protocols())[1]
-    if problem and (new.model != old.model or not load_model(old, old.load_protocols())[1]):
+    new.load_protocols()
+    problem = new.load_model()[1]
+    if problem and (new.model != old.model or not old.load_model()[1]):
         raise InputError(problem)
     if new.calibration and new.calibration != old.calibration:
         wired = {name for s in config.sources if isinstance(s, Driver) for name in s.sensors}

@@ -8,9 +8,8 @@
 
 #include "frame.h"
 
-#define RESTART_GAP_S                                                                              \
-    0.25 /* a restart must show as a gap, however quickly the device came back                     \
-          */
+/* A restart must show as a gap, however quickly the device came back. */
+#define RESTART_GAP_S 0.25
 #define BREAK_S 1.0
 #define MAX_STEP_S 60.0
 enum { MAX_LATE_FRAMES = 64 };

@@ -57,8 +57,8 @@ def import_matrix(
 ) -> None:
     """Take a sensor's matrix from its maker's file."""
     from calibration.sensors import ati, editing, plain
-    from edge.calibrations import ForceCalibration
     from edge.files.disk import decode, read_bytes
+    from edge.sources.calibrations import ForceCalibration
     from edge.units import newton_metres, newtons
 
     if len(signs) != 6 or signs.strip("+-"):
@@ -112,7 +112,7 @@ def weights(
 ) -> None:
     """Fit a sensor's matrix to known weights: step by step on a node, or from a table."""
     from calibration.sensors import editing, weights
-    from edge.calibrations import ForceCalibration
+    from edge.sources.calibrations import ForceCalibration
 
     if node:
         if not (broker and mass_kg and lever_mm):
@@ -145,7 +145,7 @@ def mount(
 ) -> None:
     """Say where the platform's frame lies in a sensor's own."""
     from calibration.sensors import editing
-    from edge.calibrations import ForceCalibration, Mount
+    from edge.sources.calibrations import ForceCalibration, Mount
 
     change = ForceCalibration(mount=Mount(displacement_m=displacement_m, rotation_deg=rotation_deg))
     _saved(into, editing.set_force(into, sensor, change))
@@ -164,10 +164,10 @@ def encoders(
     import numpy as np
 
     from calibration.sensors import editing
-    from edge.node.config import load_config
+    from edge.config import load_config
     from edge.sources.driver import Driver
+    from edge.sources.wiring import Encoders
     from edge.trial import HAND
-    from edge.wiring import Encoders
 
     settings = load_config(config)
     arms = (source.sensors.get(HAND) for source in settings.sources if isinstance(source, Driver))

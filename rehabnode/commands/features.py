@@ -15,10 +15,11 @@ def command(
     column_map: options.Map = None,
 ) -> None:
     """Write a cohort's features as a table, with a row for each assessment."""
-    from calibration.loading import from_files
+    from calibration.training.loading import from_files
     from edge.errors import InputError, naming
     from edge.features.from_files import FileOptions
-    from edge.files.cohort import read_cohort, write_feature_table
+    from edge.files.cohort import read_cohort
+    from edge.files.writing import write_feature_table
     from rehabnode.display import plain
 
     listed, file_options = read_cohort(cohort), FileOptions.load(protocol, rig, column_map)

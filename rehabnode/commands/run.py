@@ -9,10 +9,9 @@ import typer
 
 def command(config: Annotated[Path, typer.Option(help="The node's node.yaml.")]) -> None:
     """Run the node, until it is sent SIGTERM or SIGINT."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would only take memory
     os.umask(0o077)
+    from edge import host
     from edge.errors import InputError, naming
-    from edge.node import host
     from edge.node.loop import Node
     from edge.update.installed import launched, load_running_config
 

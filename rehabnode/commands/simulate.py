@@ -38,8 +38,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a cohort of simulated people."""
-    from calibration.generative import Distribution, read_reaches
-    from calibration.simulate import simulate_cohort
+    from calibration.simulation.cohorts import simulate_cohort
+    from calibration.simulation.generative import Distribution, read_reaches
     from edge.features.from_files import FileOptions
     from edge.protocols import ReachProtocol, load_protocol
 

@@ -8,7 +8,7 @@ from edge.errors import InputError
 from rehabnode.commands import options
 
 if TYPE_CHECKING:
-    from calibration.train import Summary
+    from calibration.training.train import Summary
 
 
 def _threshold(text: str | None) -> tuple[str, float] | None:

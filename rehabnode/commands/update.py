@@ -12,7 +12,7 @@ Note = Annotated[str | None, typer.Option(hidden=True)]  # the node's, by way of
 
 
 def _here(config: Path, source: str | None, release: int | None, request: str | None) -> None:
-    from edge.node.config import load_config
+    from edge.config import load_config
     from edge.update.installed import launched
     from edge.update.updater import update
 

@@ -23,13 +23,12 @@ def command(
     """Fit the generative model to real reaches, and report how like them its own are."""
     import numpy as np
 
-    from calibration.generative import read_reaches
-    from calibration.outputs import check_writable
     from calibration.report.validation import render
-    from calibration.validation import validate
+    from calibration.simulation.generative import read_reaches
+    from calibration.simulation.validation import validate
     from edge.errors import InputError, naming
     from edge.features.from_files import FileOptions
-    from edge.files.disk import write_durably
+    from edge.files.disk import check_writable, write_durably
     from edge.protocols import ReachProtocol, load_protocol
 
     file_options = FileOptions.load(protocol, None, column_map)

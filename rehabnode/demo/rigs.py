@@ -14,7 +14,7 @@ from typing import IO
 import msgspec
 import yaml
 
-from calibration.simulate import simulate_cohort
+from calibration.simulation.cohorts import simulate_cohort
 from clinic.assess import Assessment
 from clinic.client import Client
 from edge.errors import InputError
@@ -71,7 +71,9 @@ class Demo(ExitStack):
     def train(self, rig: str, size: int, days: Sequence[float] = (0,)) -> Path:
         folder, protocol = self.folder / rig, RIGS[rig][0]
         cohort = simulate_cohort(folder, load_protocol(protocol), size, size, attempts=1, days=days)
-        summary = train(cohort, folder, protocol=protocol, rig=f"emulated-{rig}").summary
+        summary, model, _ = train(cohort, protocol=protocol, rig=f"emulated-{rig}")
+        assert model
+        (folder / "model.tflite").write_bytes(model.data)
         self.say(
             f"== The {rig}: trained on {2 * size} simulated people, "
             f"with a nested AUC of {summary.nested.auc:.2f}"

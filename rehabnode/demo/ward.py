@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 import edge
-from calibration.simulate import FIRST_DAY, simulated_fma
+from calibration.simulation.cohorts import FIRST_DAY, simulated_fma
 from clinic.archive import Archive
 from clinic.subjects import Details, Subjects
 from edge.emulator import reaching

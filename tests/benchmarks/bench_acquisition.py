@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import serial
 
-from edge.node.config import load_config
-from edge.node.sensing import Sensing
+from edge.acquisition.sensing import Sensing
+from edge.config import load_config
 from edge.samples import Samples
 from edge.sources.interface import Cue
 from edge.sources.live import PERIOD_S

@@ -12,7 +12,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import polars
 from pyarrow import csv
 
-from calibration.simulate import simulate_cohort
+from calibration.simulation.cohorts import simulate_cohort
 from edge.files.trials import read_trial
 from edge.protocols import load_protocol
 from tests.benchmarks.timing import compile_packages, side_by_side

@@ -3,8 +3,8 @@ import pytest
 from scipy import optimize
 
 import rehabnode
-from calibration.courses import fit_course
-from calibration.factors import NotFitted
+from calibration.training.courses import fit_course
+from calibration.training.factors import NotFitted
 
 DAYS = np.array([0, 0.5, 1, 2, 3, 5, 7, 10, 14, 21, 28, 35, 42])
 PLANTED = {

@@ -3,8 +3,8 @@ import pytest
 from statsmodels.multivariate.factor import Factor
 
 import rehabnode
-from calibration import factors
-from calibration.factors import NotFitted, find_factors
+from calibration.training import factors
+from calibration.training.factors import NotFitted, find_factors
 from edge.kernels.generation import PARAMETERS
 
 AMONG = np.array([[1, -0.5, 0.4], [-0.5, 1, -0.2], [0.4, -0.2, 1]])

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import rehabnode
-from calibration.generative import Distribution, read_reaches
-from calibration.validation import path_distance, validate
+from calibration.simulation.generative import Distribution, read_reaches
+from calibration.simulation.validation import path_distance, validate
 from edge.features.from_files import FileOptions
 from edge.protocols import load_protocol
 from tests.support.cli import cli, cli_json, refusal

@@ -9,11 +9,11 @@ import pytest
 
 from calibration.sensors import weights
 from calibration.sensors.ati import parse_ati
-from edge.calibrations import Mount, load_calibration
 from edge.emulator import platform
 from edge.emulator.robot import OFFSET_RAD
 from edge.errors import InputError
-from edge.wiring import Gauges, Scale
+from edge.sources.calibrations import Mount, load_calibration
+from edge.sources.wiring import Gauges, Scale
 from rehabnode.commands import calibrate
 from tests.support.cli import cli, cli_json, refusal
 from tests.support.node import RunningNode, Weight, emulator, running

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import rehabnode
-from calibration import train as training
-from calibration.loading import from_table
+from calibration.training import train as training
+from calibration.training.loading import from_table
 from edge.features.from_files import FileOptions
 from edge.scoring.scores import posterior
 from tests.support.cohorts import cohort, noise

@@ -12,8 +12,8 @@ from fhir.resources.R4B.bundle import Bundle
 
 from clinic import filed
 from clinic.archive import Archive
+from clinic.corrections import correct, corrections
 from clinic.course import Curve, Point, series_of
-from clinic.rescoring import correct, corrections
 from clinic.subjects import Details, Subjects
 from tests.support.broker import wait_until
 from tests.support.cli import cli, cli_json, command_line, refusal

@@ -137,7 +137,7 @@ def test_space_is_freed_only_of_what_the_recorder_holds(tmp_path, broker, replay
 
 
 def test_malformed_messages_are_set_aside_and_the_recorder_carries_on(tmp_path, broker, replay):
-    result, (recording, *_) = sample_assessment()
+    result, (recording, *_), _ = sample_assessment()
     result["node"] = "another than its sender"
     chunk = {"store": result["store"], "sequence": result["sequence"], "number": 1, "offset": 0}
     bad = [

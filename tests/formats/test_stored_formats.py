@@ -10,11 +10,11 @@ import pytest
 import rehabnode
 from clinic import filed
 from clinic.archive import Archive
-from clinic.rescoring import corrections
+from clinic.corrections import corrections
 from clinic.subjects import Subjects
-from edge.calibrations import load_calibration
 from edge.files.recording import decode_recording
 from edge.node.export import export_recordings
+from edge.sources.calibrations import load_calibration
 from edge.store import Store
 from edge.update.state import Folder
 

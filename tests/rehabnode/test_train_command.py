@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import rehabnode
-from calibration import measured
 from calibration.report.words import in_words
 from edge.features import reach
 from edge.kernels.isometric import catalogue
@@ -95,23 +94,38 @@ def test_a_second_run_measures_only_what_has_changed(clock_cohort, tmp_path, mon
     folder = shutil.copytree(
         clock_cohort.parent, tmp_path / "copy", ignore=shutil.ignore_patterns("model")
     )
-    summarise, calls = measured._summarise, []
-    monkeypatch.setattr(measured, "_summarise", lambda files: calls.append(1) or summarise(files))
+    written_ns = {}
 
     def run():
-        calls.clear()
-        return rehabnode.train(folder / "cohort.csv", tmp_path / "out", features=["npk"]).summary
+        """Also counts the visits that were measured."""
+        summary = rehabnode.train(folder / "cohort.csv", tmp_path / "out", features=["npk"]).summary
+        before = set(written_ns.items())
+        written_ns.update({path: path.stat().st_mtime_ns for path in tmp_path.glob("out/cache/*")})
+        return summary, len(written_ns.items() - before)
 
-    first = run()
-    assert len(calls) == 32
-    assert (run(), len(calls)) == (first, 0)
-    (spoiled := folder / "P003/n_out-1.csv").write_text("")
+    first, measured = run()
+    assert measured == 32
+    assert run() == (first, 0)
     next((tmp_path / "out/cache").iterdir()).write_bytes(b"cut short")
-    assert run().left_out == {str(spoiled): "unreadable: the file is empty"}
-    assert len(calls) in (1, 2)
+    assert run() == (first, 1)
+    (spoiled := folder / "P003/n_out-1.csv").write_text("")
+    summary, measured = run()
+    assert (summary.left_out, measured) == ({str(spoiled): "unreadable: the file is empty"}, 1)
+    assert len([*tmp_path.glob("out/cache/*")]) == 32
     spoiled.unlink()
     with pytest.raises(rehabnode.InputError, match=r"n_out-1\.csv is missing"):
         run()
+
+
+def test_efforts_are_of_the_protocols_tasks_in_any_letter_case(adl_model, tmp_path):
+    text = re.sub(
+        r",(\w+/)", rf",{adl_model.parent}/\1", adl_model.with_name("cohort.csv").read_text()
+    )
+    (cohort := tmp_path / "cohort.csv").write_text(text.replace(",key,", ",Key,"))
+    assert rehabnode.train(cohort, rig="platform").model.data == adl_model.read_bytes()
+    cohort.write_text(re.sub(r",([a-z]+),1,/", r",left.\1,1,/", text))
+    with pytest.raises(rehabnode.InputError, match="of tasks that protocol adl lacks: left"):
+        rehabnode.train(cohort)
 
 
 def test_every_feature_has_plain_words():

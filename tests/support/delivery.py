@@ -20,7 +20,7 @@ def rows(path, query):
 
 
 def sample_assessment():
-    """A real result, and its recordings."""
+    """A real result, its recordings, and its opening."""
     packed = (Path(__file__).parent.parent / "formats/store-1.sqlite.gz").read_bytes()
     image = bytearray(gzip.decompress(packed))
     image[18:20] = b"\1\1"  # a database in memory has no write-ahead log
@@ -28,12 +28,14 @@ def sample_assessment():
         db.deserialize(image)
         where = "WHERE assessment = 'reaches'"
         result = json.loads(db.execute(f"SELECT payload FROM results {where}").fetchone()[0])
-        return result, [row[0] for row in db.execute(f"SELECT recording FROM trials {where}")]
+        recordings = [row[0] for row in db.execute(f"SELECT recording FROM trials {where}")]
+        (opening,) = db.execute("SELECT opening FROM assessments WHERE id = 'reaches'").fetchone()
+        return result, recordings, json.loads(opening)
 
 
 def fill_store(folder, count, trials=0, node="n1", **fields):
     """Adds unsent results, each with so many recordings."""
-    result, recordings = sample_assessment()
+    result, recordings, opening = sample_assessment()
     result |= {"node": node, "trials": result["trials"][:trials], "by_task": {}} | fields
     store = Store(folder)
     with closing(store), store.transaction():
@@ -41,9 +43,8 @@ def fill_store(folder, count, trials=0, node="n1", **fields):
         for sequence in range(first, first + count):
             name = f"{node}-{sequence}"
             own = {"id": f"{store.id}-{sequence}", "store": store.id, "sequence": sequence}
-            store.add_assessment(
-                name, json.dumps({"command": {"subject": result["subject"]}}).encode()
-            )
+            opening["command"] |= {"assessment": name, "subject": result["subject"]}
+            store.add_assessment(name, json.dumps(opening).encode())
             store.add_result(
                 sequence, name, json.dumps(result | own | {"assessment": name}).encode()
             )

@@ -4,7 +4,7 @@ import sys
 import threading
 from pathlib import Path
 
-from edge.node.config import load_config
+from edge.config import load_config
 from edge.node.loop import Node
 
 for name in sys.argv[1:]:

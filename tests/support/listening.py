@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import yaml
 
-from edge.node.config import load_config
-from edge.node.sensing import Sensing
+from edge.acquisition.sensing import Sensing
+from edge.config import load_config
 from edge.samples import Samples
 
 

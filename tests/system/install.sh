@@ -16,7 +16,8 @@ for way in "$@"; do
     node) what=$wheel ;;
     wheel) what="$wheel[demo]" ;;
     sdist) what="$(echo dist/*.tar.gz)[demo]" ;;
-    git) what="rehabnode[demo] @ git+file://$checkout" ;;
+    # Before pip 24.1 such an address needs a host.
+    git) what="rehabnode[demo] @ git+file://localhost$checkout" ;;
     esac
     rm -rf env
     "$bin/python" -m venv env

@@ -10,11 +10,12 @@ from clinic import filed as files
 from clinic.archive import Archive
 from clinic.console import charts, parts, words
 from clinic.console.parts import Clinic
+from clinic.corrections import correct, corrections
 from clinic.filed import Filed
-from clinic.rescoring import correct, corrections
 from clinic.subjects import SCALES, Subject
 from edge.errors import InputError
 from edge.features import headline
+from edge.features.reach import split_unit
 from edge.scoring.report import Report, Standing
 from edge.trial import Side
 
@@ -61,7 +62,7 @@ def _estimates(report: Report, rated: dict[str, float]) -> None:
 
 
 def _amount(name: str, value: float | None) -> str:
-    return "-" if value is None else f"{value:.3g}\N{NO-BREAK SPACE}{words.unit(name)}"
+    return "-" if value is None else f"{value:.3g}\N{NO-BREAK SPACE}{split_unit(name)[1]}"
 
 
 def _standings(standings: list[tuple[str, Standing]]) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 from edge.kernels.frames import FrameStream
 from edge.sources.driver import DeviceFault, Driver, Line
 from edge.sources.lines import SerialLine, closed_on_failure
-from edge.wiring import Scale
+from edge.sources.wiring import Scale
 
 _BAUD_CODES = {115_200: 2, 230_400: 3, 460_800: 4}
 _FRAME_BITS = 370

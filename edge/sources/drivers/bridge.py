@@ -8,8 +8,8 @@ from edge.kernels.frames import FrameStream
 from edge.sources.driver import Baud, Channels, Driver, Line
 from edge.sources.interface import Cue
 from edge.sources.lines import Address, SerialLine, UdpLine
+from edge.sources.wiring import Scale
 from edge.trial import Name
-from edge.wiring import Scale
 
 _PHASES = {"idle": 0, "ready": 1, "go": 2}
 

@@ -9,7 +9,7 @@ from time import monotonic
 from edge.kernels.frames import Element, FrameStream
 from edge.sources.driver import Channels, DeviceFault, Driver, Line, Rate
 from edge.sources.lines import closed_on_failure
-from edge.wiring import Scale
+from edge.sources.wiring import Scale
 
 _TYPE = re.compile(r"(be|le):([sSuU])(\d+)/(8|16|32|64)>>(\d+)")
 _TIMESTAMP = "in_timestamp"

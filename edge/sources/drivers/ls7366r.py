@@ -19,7 +19,7 @@ import msgspec
 
 from edge.kernels.frames import Element, FrameStream
 from edge.sources.driver import DeviceFault, Driver, Line
-from edge.wiring import Encoders, Scale
+from edge.sources.wiring import Encoders, Scale
 
 _X4_FREE_RUNNING = 0x03
 _SET_UP = (bytes([0x88, _X4_FREE_RUNNING]), b"\x90\x00", b"\x20", b"\x30")

@@ -9,8 +9,8 @@ import msgspec
 from edge.kernels.frames import FrameStream
 from edge.sources.driver import DeviceFault, Driver, Line, Rate
 from edge.sources.lines import UdpLine, closed_on_failure
+from edge.sources.wiring import Scale
 from edge.units import newton_metres, newtons
-from edge.wiring import Scale
 
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 

@@ -6,7 +6,7 @@ from typing import Literal
 from edge.kernels.frames import FrameStream
 from edge.sources.driver import Baud, Driver, Line
 from edge.sources.lines import SerialLine, closed_on_failure
-from edge.wiring import Positive, Scale
+from edge.sources.wiring import Positive, Scale
 
 _PERIODS_MS = {100: 10, 333: 3, 1000: 1}
 # The widest of the DAQ's low-pass filters that is at most half the rate: 50, 150 and 500 Hz.

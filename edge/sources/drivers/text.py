@@ -8,7 +8,7 @@ import msgspec
 from edge.kernels.frames import FrameStream
 from edge.sources.driver import Baud, Channels, Driver, Line, Rate
 from edge.sources.lines import SerialLine
-from edge.wiring import Scale
+from edge.sources.wiring import Scale
 
 
 class TextLines(Driver, tag="text", kw_only=True):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from edge.files.cohort import read_cohort, write_cohort
+from edge.files.cohort import read_cohort
+from edge.files.writing import write_cohort
+from tests.support.cohorts import write_table
 
 
 def cohort(tmp_path, text):
@@ -21,6 +23,32 @@ def test_a_spreadsheets_cohort_is_grouped_into_visits(tmp_path):
     assert first.clinical == {"fma": 40.5}
     assert [trial.path for trial in first.trials] == [tmp_path / "a/1.csv", tmp_path / "a/2.csv"]
     assert second.subject == "NA"
+
+
+@pytest.mark.parametrize("start", ["", "C:\\Users\\kim\\study\\", "\\\\server\\share\\", ".\\"])
+def test_paths_from_windows_or_a_mac_find_their_files(tmp_path, start):
+    files = [tmp_path / name for name in ("raw/Zoe\u0308/key.csv", "raw/P2/key.csv", "key.csv")]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    rows = [
+        f"{start}{path}" for path in ("RAW\\Zoë\\key.CSV", "raw\\p2\\key.csv", "raw\\P3\\key.csv")
+    ]
+    (visit,) = cohort(tmp_path, "subject,path\n" + "".join(f"a,{row}\n" for row in rows))
+    assert [trial.path for trial in visit.trials] == [*files[:2], tmp_path / "raw/P3/key.csv"]
+
+
+def test_a_wide_table_reads_as_a_narrow_one(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 300))
+    text = write_table(tmp_path / "t.csv", values, [True, False, False]).read_text()
+    for saved in (text.replace("\n", "\n,,\n\n"), text.replace(",", "; ").replace(".", ",")):
+        (tmp_path / "t.csv").write_text(saved)
+        table = read_cohort(tmp_path / "t.csv")
+        assert [visit.group for visit in table.visits] == ["control", "stroke", "stroke"]
+        np.testing.assert_array_equal(table.values, values)
+    (tmp_path / "t.csv").write_text(text.replace("s1,", "s,1,").replace(",1,stroke", ",stroke,1"))
+    with pytest.raises(InputError, match="line 3 has 303 cells"):
+        read_cohort(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize(

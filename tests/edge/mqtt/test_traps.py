@@ -9,10 +9,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from edge.config import load_config
 from edge.mqtt import ranges
+from edge.mqtt.inbox import Inbox
 from edge.mqtt.link import Acknowledged, Broker, Connected, Link
 from edge.mqtt.outbox import Outbox
-from edge.node.config import load_config
 from edge.node.loop import Node
 from edge.store import Store
 from tests.support.broker import Mosquitto, wait_until
@@ -68,8 +69,8 @@ def test_1200_results_reach_a_recorder_whose_queue_holds_1000(tmp_path, broker, 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_the_node_does_not_outlive_its_network_thread(tmp_path, broker, replay, monkeypatch):
     running = RunningNode(tmp_path, broker, replay, "files")
-    enqueue = Node._enqueue
-    monkeypatch.setattr(Node, "_enqueue", lambda n, e: 1 / 0 if b"die" in e else enqueue(n, e))
+    put = Inbox.put
+    monkeypatch.setattr(Inbox, "put", lambda inbox, e: 1 / 0 if b"die" in e else put(inbox, e))
 
     def kill_it():
         running.heard.next("status")

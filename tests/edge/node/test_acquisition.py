@@ -6,7 +6,14 @@ import zlib
 import numpy as np
 import pytest
 
+import rehabnode
+from calibration.simulation.cohorts import simulated_fma
+from edge.emulator import wire
+from edge.emulator.people import Person
+from edge.emulator.platform import PersonAtPlatform
 from edge.files.recording import decode_recording
+from edge.protocols import load_protocol
+from edge.trial import SENSORS
 from tests.support.listening import Listening
 from tests.support.node import RunningNode, emulator
 from tests.support.sizes import sized
@@ -56,7 +63,31 @@ def test_a_dead_sensor_gives_no_features(tmp_path, broker, device, fault):
     assert f"{fault}: thumb" in str(trial["problems"])
 
 
+def trained_at_1_khz(folder):
+    """Norms belong to their rig: the filter leaves less of a faster sensor's noise."""
+    rows, groups, scores, time_s = [], [], [], np.arange(6000) / 1000
+    for seed, severity in enumerate([0] * 20 + np.linspace(0.15, 0.95, 20).tolist(), 100):
+        seated, features = PersonAtPlatform([Person(severity, seed)]), {}
+        for number, task in enumerate(load_protocol("adl").tasks):
+            loads = []
+            for phase, span_s in ((wire.READY, time_s[:3000]), (wire.GO, 3 + time_s[:5000])):
+                seated.prompt(wire.Prompt(2 * number + phase, 1, phase, number, False, None))
+                loads.append(seated.loads(8 * number + span_s))
+            sensors = dict(zip(SENSORS, np.concatenate(loads)[2000:].swapaxes(0, 1), strict=True))
+            effort = rehabnode.isometric_features(time_s, sensors, cue_s=1)
+            features |= {f"{task.name}.1.{name}": v for name, v in effort.features.items()}
+        rows.append([*features.values()])
+        scores.append(simulated_fma(Person(severity, seed), 1))
+        groups.append("stroke" if severity else "control")
+    cohort = rehabnode.cohort_of(rows, groups, names=[*features], clinical={"fma": scores})
+    (path := folder / "model.tflite").write_bytes(
+        rehabnode.train(cohort, rig="platform").model.data
+    )
+    return path
+
+
 def test_48_channels_and_two_encoders_at_1_khz(tmp_path, broker, adl_model):
+    model = trained_at_1_khz(tmp_path) if sized(False, True) else adl_model
     drifts, links = np.array([50e-6, -50e-6]), [tmp_path / "a", tmp_path / "b"]
     options = "--link", links[1], "--drift-ppm", 50, "--drift-ppm", -50, "--person", "moderate"
     with (
@@ -64,7 +95,7 @@ def test_48_channels_and_two_encoders_at_1_khz(tmp_path, broker, adl_model):
         emulator(tmp_path / "r", "--rate-hz", 1000, speed=1) as robot,
     ):
         sources = [*platform.sources, robot.sources[0] | {"name": "robot"}]
-        with RunningNode(tmp_path, broker, sources, "platform", model=str(adl_model)) as node:
+        with RunningNode(tmp_path, broker, sources, "platform", model=str(model)) as node:
             started_s, cpu_s, sizes_mb, results = time.monotonic(), node.cpu_s(), [], []
             while time.monotonic() < started_s + sized(0.1, 600):
                 assessment = node.begin(protocol="adl", attempts=1)
@@ -94,11 +125,8 @@ def test_48_channels_and_two_encoders_at_1_khz(tmp_path, broker, adl_model):
     print(f"MB {sizes_mb}; {len(apart_s)} trials at most {max(apart_s) * 1e3:.3f} ms apart")
     assert max(apart_s) < 0.001
     assert max(sizes_mb) < min(80, sizes_mb[min(2, len(sizes_mb) - 1)] + 2)
-    if sized(False, True):
-        # The model knows the noise of 100 Hz, so it finds some of these people unlike its own.
-        assert all(r["score"] or r["withheld"].startswith("outside_support") for r in results)
-        assert any(r["score"] for r in results)
-        assert {r["counts"]["completed"] for r in results} == {6}
+    assert sized(True, all(result["score"] for result in results))
+    assert sized(True, {result["counts"]["completed"] for result in results} == {6})
 
 
 def test_at_ten_times_the_rate_any_loss_is_counted_exactly(tmp_path):

@@ -22,7 +22,7 @@ def test_six_weeks_of_therapy_show_in_the_published_factors(tmp_path, broker):
         RunningNode(tmp_path, broker, robot.sources, model="model.tflite") as node,
     ):
         factors = [node.assess(attempts=2)["factors"] for _ in DAYS]
-    planted = [Person(0.7, 0, day).impairments()[0] for day in DAYS]
+    planted = [Person(0.7, 0, day).impairments[0] for day in DAYS]
     print(factors)
     assert np.corrcoef([each["inefficiency"] for each in factors], planted)[0, 1] > 0.9
     for name in ("inefficiency", "inaccuracy"):

@@ -1,5 +1,6 @@
 """A node with a failing card, a jumping clock, a flood of commands, and a watchdog."""
 
+import os
 import shutil
 import socket
 import sqlite3
@@ -15,13 +16,13 @@ import msgspec
 import numpy as np
 import pytest
 
+from edge.config import load_config
 from edge.node import loop
-from edge.node.config import load_config
 from edge.sources.replay import ReplaySource
 from edge.store import Store
 from tests.support.broker import program, wait_until
 from tests.support.delivery import RunningRecorder, fill_store
-from tests.support.node import RunningNode, emulator, full_disk
+from tests.support.node import RunningNode, Weight, emulator, full_disk, running
 from tests.support.sizes import sized
 
 
@@ -192,3 +193,22 @@ def test_the_node_stays_small_over_many_assessments(tmp_path, broker, adl_model)
         sizes_mb[-1],
     )
     assert sizes_mb[-1] < min(80, sizes_mb[len(sizes_mb) // 5] + sized(4, 1))
+
+
+def test_a_tare_that_a_crash_cut_short_is_not_run_again(tmp_path, broker):
+    with (
+        running("bridge", Weight(), tmp_path / "d", speed=5) as (_, sources),
+        RunningNode(tmp_path, broker, sources) as node,
+    ):
+        tare = node.payload(sensor="toe")
+        assert "unknown `sensor`" in node.send("tare", tare)["error"]
+        wait_until(lambda: node.command("read")["ok"])
+        # Writing to a pipe that nobody reads holds the node up in the middle of the tare.
+        os.mkfifo(node.state_dir / f".tare.json.{node.process.pid}")
+        broker.publish("rehabnode/v1/n1/cmd/tare", tare := tare | {"sensor": "thumb"})
+        wait_until(lambda: node.stored("SELECT id FROM commands"))
+        node.kill()
+        node.start()
+        wait_until(lambda: node.command("read")["ok"])
+        assert "send a new `id`" in node.send("tare", tare)["error"]
+        assert not (node.state_dir / "tare.json").exists()

@@ -6,7 +6,7 @@ from edge.files.recording import Recording, Stream, Take
 from edge.protocols import load_protocol
 from edge.samples import SENSOR_FAULT, Samples
 from edge.sources.homing import Homing
-from edge.wiring import Encoders
+from edge.sources.wiring import Encoders
 from tests.support.rigs import INMOTION2
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from edge.node.config import load_config
+from edge.config import load_config
 from edge.update.state import Folder
 from edge.update.updater import update
 

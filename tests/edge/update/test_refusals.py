@@ -12,7 +12,7 @@ import pytest
 from calibration.release.build import pack
 from calibration.release.keys import Keys
 from calibration.release.repository import Repository
-from edge.node.config import load_config
+from edge.config import load_config
 from edge.update import bundle, release, repository
 from edge.update.state import Folder, State
 from edge.update.updater import update

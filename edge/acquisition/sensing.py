@@ -1,18 +1,18 @@
 """All of a node's sources as the main loop sees them, and taring and homing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import msgspec
 import numpy as np
 
-from edge.calibrations import Calibration, load_calibration
+from edge.acquisition.thread import Acquisition, Arrival
+from edge.config import NodeConfig
 from edge.errors import InputError, naming
 from edge.files.disk import write_durably
 from edge.mqtt.messages import Reading
-from edge.node.acquisition import Acquisition, Arrival
-from edge.node.config import NodeConfig
 from edge.samples import Samples
 from edge.sensors import SixValues
+from edge.sources.calibrations import Calibration, load_calibration
 from edge.sources.driver import Driver
 from edge.sources.feed import Feed
 from edge.sources.interface import Batch, Cue, Health, Played
@@ -30,14 +30,22 @@ class _Tares(msgspec.Struct):
     zero_counts: dict[str, SixValues] = {}
 
 
-def _reading(feed: Feed, name: str) -> Reading:
+def _last_second(feed: Feed) -> np.ndarray:
     if feed.line_problem:
         raise InputError(f"source {feed.name} is not ready: {feed.line_problem}")
     recent = feed.recent()
     if len(recent) < 10 or recent.time_s[-1] - recent.time_s[0] < READING_S:
         raise InputError(f"source {feed.name} has only just started; try again")
     feed.check()
-    raw = recent.between(recent.time_s[-1] - READING_S, np.inf).raw
+    return recent.between(recent.time_s[-1] - READING_S, np.inf).raw
+
+
+def readings_of(feed: Feed, names: Iterable[str]) -> dict[str, Reading]:
+    raw = _last_second(feed)
+    return {name: _reading(feed, name, raw) for name in names}
+
+
+def _reading(feed: Feed, name: str, raw: np.ndarray) -> Reading:
     faults = [fault for fault in feed.health.faults if name in fault.split()]
     counts = raw[:, feed.wiring[name].channels]
     # An absolute encoder that rests on its wrap has no useful mean.
@@ -45,12 +53,13 @@ def _reading(feed: Feed, name: str) -> Reading:
     reading = Reading(counts, faults[0] if faults else None)
     if sensor := feed.sensors.get(name):
         values = sensor.convert(raw)
-        parts = np.array_split(values[:, :3], min(10, len(values)))
+        tenth = max(len(values) // 10, 1)
+        parts = values[len(values) % tenth :, :3].reshape(-1, tenth, values[:, :3].shape[1])
         reading.values = values.mean(axis=0).tolist()
         # Second differences keep the noise, and little of any movement.
         bends = np.diff(values[:, :3], 2, axis=0)
         reading.noise = float(np.linalg.norm(bends.std(axis=0)) / 6**0.5) if len(bends) else None
-        reading.sway = float(np.linalg.norm(np.std([p.mean(axis=0) for p in parts], axis=0)))
+        reading.sway = float(np.linalg.norm(parts.mean(axis=1).std(axis=0)))
     return reading
 
 
@@ -114,14 +123,16 @@ class Sensing:
             raise InputError(f"unknown `sensor`; the node has {', '.join(wired) or 'none'}")
         return {only: wired[only]} if only else wired
 
-    def read(self, only: str | None = None) -> dict[str, Reading]:
-        return {name: _reading(feed, name) for name, feed in self._wired(only).items()}
+    def read(self, only: str | None = None, but: str | None = None) -> dict[str, Reading]:
+        wanted, readings = self._wired(only).keys() - {but}, dict[str, Reading]()
+        for feed in self.feeds.values():
+            if names := [name for name in feed.wiring if name in wanted]:
+                readings |= readings_of(feed, names)
+        return readings
 
     def tare(self, only: str | None) -> dict[str, Reading]:
         """Returns the readings that are now zero. Changes nothing unless all are sound."""
-        readings = {
-            name: _reading(feed, name) for name, feed in self._wired(only).items() if name != HAND
-        }
+        readings = self.read(only, but=HAND)
         if not readings:
             raise InputError("there is no force sensor to tare")
         for name, reading in readings.items():
@@ -141,7 +152,7 @@ class Sensing:
         feed = self._wired(HAND)[HAND]
         if HAND not in feed.homings:
             raise InputError("the encoders are absolute, and need no homing")
-        reading, homing = _reading(feed, HAND), feed.homings[HAND]
+        reading, homing = self.read(HAND)[HAND], feed.homings[HAND]
         if (reading.sway or 0) > STEADY_M:
             raise InputError("cannot home: the arm is moving; hold it in its home pose")
         if not homing.problem and reading.values:

@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from edge.calibrations import ArmCalibration, ForceCalibration
 from edge.errors import InputError
 from edge.sensors import Matrix, SixAxis, SixChannels, TwoLink, check_gauges
+from edge.sources.calibrations import ArmCalibration, ForceCalibration
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 _NO_LIMITS = (-(2**31), 2**31 - 1)

@@ -9,9 +9,10 @@ import msgspec
 import numpy as np
 
 import edge
+from edge.cores import on_all_cores
 from edge.errors import InputError, naming
 from edge.features import VERSIONS, isometric, reach
-from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_assessments
+from edge.features.from_files import FileOptions, MeasuredFile, common_setting, measure_files
 from edge.files.disk import seal_with_crc, unseal
 from edge.files.visits import Visit
 from edge.protocols import IsometricProtocol, Protocol, ReachProtocol
@@ -87,10 +88,8 @@ def _summarise(files: Sequence[MeasuredFile]) -> MeasuredVisit:
             visit.blocks.append(Block.of(f"{task}.{attempt}.", isometric.best_of(alike), finders))
         visit.why_not = None if visit.blocks else "its efforts have no `task`"
     else:
-        visit.blocks.append(Block.of("", reach.combine(valid)))
-        visit.reach_values = np.array(
-            [[*trial.features.values()] for trial in valid], float
-        ).tobytes()
+        visit.blocks.append(Block.of("", reach.combine(valid).features))
+        visit.reach_values = reach.rows_of(valid).tobytes()
     return visit
 
 
@@ -99,10 +98,11 @@ def _cache_name(visit: Visit, options: FileOptions) -> str:
     old date still gets a new change time."""
     files = [
         (
-            str(path.resolve()),
+            str(path.absolute()),
             task,
             attempt,
             (s := path.stat()).st_size,
+            s.st_ino,
             s.st_mtime_ns,
             s.st_ctime_ns,
         )
@@ -112,29 +112,35 @@ def _cache_name(visit: Visit, options: FileOptions) -> str:
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32] + ".features"
 
 
-def _cached(path: Path) -> MeasuredVisit | None:
+def _cached(path: Path) -> bytes | None:
     try:
-        return msgspec.msgpack.decode(unseal(path.read_bytes()), type=MeasuredVisit)
+        msgspec.msgpack.decode(packed := unseal(path.read_bytes()), type=MeasuredVisit)
     except (OSError, ValueError):
         return None  # absent, or cut short by an interrupted run
+    return bytes(packed)
 
 
 def measure_visits(
     visits: Sequence[Visit], options: FileOptions, cache: Path | None
 ) -> Iterator[MeasuredVisit]:
-    paths = [cache and cache / _cache_name(visit, options) for visit in visits]
-    known = [_cached(path) if path else None for path in paths]
-    new = ((v.trials, v.side) for v, found in zip(visits, known, strict=True) if found is None)
-    fresh = measure_assessments(new, options)
+    def measure(visit: Visit) -> tuple[Path | None, bytes]:
+        path = cache and cache / _cache_name(visit, options)
+        if path and (known := _cached(path)):
+            return path, known
+        measured = _summarise(measure_files(visit.trials, visit.side, options))
+        packed = msgspec.msgpack.encode(measured)
+        if path and measured.setting:
+            with naming(path):
+                path.write_bytes(seal_with_crc(packed))
+        return path, packed
+
+    stale: set[Path | None] = set()
     if cache:
         with naming(cache):
             cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for stale in set(cache.glob("*.features")).difference(paths):
-                stale.unlink()
-    for path, measured in zip(paths, known, strict=True):
-        if measured is None:
-            measured = _summarise(next(fresh))
-            if path and measured.setting:
-                with naming(path):
-                    path.write_bytes(seal_with_crc(msgspec.msgpack.encode(measured)))
-        yield measured
+            stale.update(cache.glob("*.features"))
+    for path, packed in on_all_cores(measure, visits):
+        stale.discard(path)
+        yield msgspec.msgpack.decode(packed, type=MeasuredVisit)
+    for path in filter(None, stale):
+        path.unlink(missing_ok=True)

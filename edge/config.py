@@ -1,4 +1,4 @@
-"""node.yaml."""
+"""node.yaml, and the protocols and the model that it names."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,11 +10,17 @@ from edge.errors import InputError, naming
 from edge.files.settings import load_settings
 from edge.mqtt.link import Broker
 from edge.protocols import Protocol, built_in_names, load_protocol
+from edge.scoring.inputs import Withheld
+from edge.scoring.model import Model
+from edge.scoring.rules import check_suits
 from edge.sources.driver import Driver
 from edge.sources.drivers import AnyDriver
 from edge.sources.drivers.bridge import Bridge
 from edge.sources.replay import ReplayConfig
 from edge.trial import FILES_RIG, Name
+
+# In multiples of `keep_free_mb`: below these, recordings are freed, and `status` warns.
+FREE_BELOW, WARN_BELOW = 10, 5
 
 
 class Firmware(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -70,6 +76,24 @@ class NodeConfig(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
             if len({protocol.name for protocol in own}) < len(own):
                 raise InputError("two files have the same `name`")
         return {p.name: p for p in [*map(load_protocol, built_in_names()), *own]}
+
+    def load_model(self) -> tuple[Model | None, str | None]:
+        """With its problem. A node with a bad model still records: an assessment can be scored
+        later, but not done again."""
+        if self.model is None:
+            return None, None
+        try:
+            model = Model.load(self.model)
+        except InputError as error:
+            return None, f"`model`: {error}"
+        description, protocols = model.description, self.load_protocols()
+        alike = (p for p in protocols.values() if p.feature_set == description.feature_set)
+        protocol = protocols.get(description.protocol) or next(alike, protocols["free"])
+        try:
+            check_suits(description, self.rig, protocol)
+        except Withheld as why:
+            return model, f"`model`: {why}"
+        return model, None
 
 
 def load_config(path: Path) -> NodeConfig:

@@ -1,7 +1,8 @@
-"""What the node reports of the computer that it runs on."""
+"""What is asked of the computer itself: its clock, temperature, memory and processes."""
 
 import ctypes
 import os
+import signal
 from pathlib import Path
 
 _LIBC = ctypes.CDLL(None)
@@ -24,6 +25,11 @@ def temperature_c() -> float | None:
 def is_writable(folder: Path) -> bool:
     """False too where a failing card has been remounted read-only."""
     return os.access(folder, os.W_OK)
+
+
+def end_with_parent() -> None:
+    set_death_signal = 1
+    _LIBC.prctl(set_death_signal, signal.SIGKILL)
 
 
 def keep_memory_flat() -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
-from calibration.dataset import Dataset, check_visits, trains_on
-from calibration.measured import MeasuredVisit, measure_visits
+from calibration.learning.progress import with_progress
+from calibration.training.dataset import Dataset, check_visits, trains_on
+from calibration.training.measured import MeasuredVisit, measure_visits
 from edge.errors import InputError, naming
 from edge.features import isometric, reach
 from edge.features.from_files import FileOptions, Setting, common_setting
@@ -86,9 +86,7 @@ def from_files(
         more = f", and {len(absent) - 1} more" * (len(absent) > 1)
         raise InputError(f"the file {absent[0][1]} is missing{more}")
     each = measure_visits(visits, options, cache)
-    measured = list(
-        tqdm(each, "features", len(visits), leave=False, disable=None if progress else True)
-    )
+    measured = with_progress("features", each, len(visits), progress)
     setting, left_out = _common_setting(visits, measured), dict[str, str]()
     finders = Counter(block.onset_sensors for m in measured for block in m.blocks)
     usual = max(finders, key=finders.__getitem__, default=())

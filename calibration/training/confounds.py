@@ -4,9 +4,9 @@ import msgspec
 import numpy as np
 from scipy import stats
 
-from calibration.dataset import Dataset
 from calibration.learning.figures import auc
 from calibration.learning.table import Sample
+from calibration.training.dataset import Dataset
 from edge.trial import Floats
 
 WORRYING_AUC = 0.65

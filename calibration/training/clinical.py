@@ -11,11 +11,11 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
-from calibration.dataset import Dataset
 from calibration.learning.figures import CHANCE_Z, correlation
 from calibration.learning.nested import Validated, Workers, validate
 from calibration.learning.recipes import Recipe
 from calibration.learning.table import Sample
+from calibration.training.dataset import Dataset
 from edge.files.visits import Visit
 from edge.scoring.description import Interval
 from edge.trial import Floats

@@ -7,15 +7,16 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
-from calibration import clinical, export, recovery
-from calibration.confounds import Confound, find_confounds
-from calibration.dataset import Dataset, check_visits
 from calibration.learning import recipes, selection
 from calibration.learning.figures import Figures, beats_chance, figures_of
-from calibration.learning.nested import Validated, Workers, validate, workers
+from calibration.learning.nested import Validated, Workers, validate
 from calibration.learning.recipes import Predictor, Recipe
 from calibration.learning.table import FeatureTable, Sample
+from calibration.training import clinical, export, recovery
+from calibration.training.confounds import Confound, find_confounds
+from calibration.training.dataset import Dataset, check_visits
 from edge.errors import InputError
 from edge.features import VERSIONS
 from edge.kernels.generation import PARAMETERS
@@ -219,7 +220,8 @@ def _export(training: Training, rng: np.random.Generator) -> None:
 
 def train(data: Dataset, choices: Choices, progress: bool = False) -> Training:
     recipe, rows = _recipe(choices, data), _class_rows(data, choices.impaired_below)
-    with workers(choices.seed, progress) as crew:
+    crew = Workers(choices.seed, progress)
+    with threadpool_limits(1):  # BLAS would round differently for each number of threads
         sample = Sample(
             FeatureTable(data.values, data.subject, data.is_control, crew.rng),
             rows,

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from calibration.generative import Distribution
+from calibration.simulation.generative import Distribution
 from edge.assessment.machine import Step, plan
+from edge.cores import on_all_cores
 from edge.emulator import efforts, reaching
 from edge.emulator.people import Person
 from edge.errors import InputError, naming
-from edge.files.cohort import write_cohort
-from edge.files.table import number_lines
+from edge.files.writing import number_lines, write_cohort
 from edge.kernels.generation import RATE_HZ, Draws
 from edge.protocols import IsometricProtocol, Protocol, Task
 from edge.trial import AXES, SENSORS, Floats
@@ -100,10 +101,12 @@ def simulate_cohort(
 
     With `fitted`, each group's reaches are drawn from its distribution, and have no clinical score.
     """
-    cohort, steps, rows = out / "cohort.csv", plan(protocol, attempts), []
+    cohort, steps = out / "cohort.csv", plan(protocol, attempts)
     if cohort.exists():
         raise InputError(f"{cohort} exists already; choose an empty folder")
-    for subject, person in _people(controls, patients, seed):
+
+    def rows_of(named: tuple[str, Person]) -> list[dict[str, object]]:
+        (subject, person), rows = named, []
         group = "stroke" if person.severity else "control"
         for visit, day in enumerate(days if person.severity else days[:1], 1):
             today = replace(person, day=day)
@@ -123,5 +126,8 @@ def simulate_cohort(
                     folder, today, steps, protocol, fitted[group] if fitted else None
                 )
                 rows += [known | trial for trial in written]
-    write_cohort(cohort, rows)
+        return rows
+
+    everyone = on_all_cores(rows_of, [*_people(controls, patients, seed)])
+    write_cohort(cohort, [*chain.from_iterable(everyone)])
     return cohort

@@ -131,6 +131,11 @@ class Dataset:
                 f"; left out {who}: {why}" for who, why in [*self.left_out.items()][:3]
             )
             raise InputError(f"{error}{reasons}") from None
+        if self.setting and not self.has_reaches:  # no node could ask for those
+            protocol = self.setting.protocol
+            own = re.compile(rf"({'|'.join(protocol.cue_numbers())})\.\d+\.").match
+            foreign = np.array([not own(name) for name in self.names])
+            self.drop(f"of tasks that protocol {protocol.name} lacks", foreign)
         self.drop("mostly missing", np.isnan(self.values).mean(axis=0) > 0.5)
         self.drop("constant", np.nanmin(self.values, axis=0) == np.nanmax(self.values, axis=0))
         self.drop("often missing", np.isnan(self.values).mean(axis=0) > MAX_MISSING)

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from calibration.factors import NotFitted
+from calibration.training.factors import NotFitted
 from edge.trial import Floats
 
 Form = Literal["line", "exponential", "double_exponential"]

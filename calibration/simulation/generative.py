@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.cores import on_all_cores
 from edge.emulator.reaching import usual_pattern
 from edge.errors import InputError
 from edge.features import reach
@@ -73,16 +74,21 @@ def read_reaches(
             listed += [(trial.path, v.side) for v in chosen for trial in v.trials]
         else:
             listed.append((path, None))
-    reaches, left_out = [], {}
-    for path, side in listed:
+
+    def read(item: tuple[Path, Side | None]) -> Reach | str:
+        path, side = item
         try:
             file = read_trial(path, options.column_map)
             protocol = protocol_for(file, options.protocol)
             if not isinstance(protocol, ReachProtocol):
                 raise InputError("it is no reach")
-            reaches.append(reach_of(replace(file.trial, side=file.trial.side or side), protocol))
+            return reach_of(replace(file.trial, side=file.trial.side or side), protocol)
         except InputError as error:
-            left_out[str(path)] = str(error).removeprefix(f"{path}: ")
+            return str(error).removeprefix(f"{path}: ")
+
+    found = [*zip(listed, on_all_cores(read, listed), strict=True)]
+    reaches = [one for _, one in found if isinstance(one, Reach)]
+    left_out = {str(path): why for (path, _), why in found if isinstance(why, str)}
     if len(reaches) < MIN_REACHES:
         first = "".join(f"; {path}: {why}" for path, why in [*left_out.items()][:1])
         raise InputError(

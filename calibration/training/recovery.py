@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 from scipy import stats
 
-from calibration.clinical import day_groups
-from calibration.courses import Course, fit_course
-from calibration.dataset import Dataset
-from calibration.factors import Factors, NotFitted, find_factors
 from calibration.learning.figures import auc, correlation
 from calibration.learning.scaling import Scaling
+from calibration.training.clinical import day_groups
+from calibration.training.courses import Course, fit_course
+from calibration.training.dataset import Dataset
+from calibration.training.factors import Factors, NotFitted, find_factors
 from edge.features import reach
 from edge.kernels.generation import PARAMETERS
 from edge.scoring.description import Band

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 import numpy as np
 
-from calibration.flatbuffer import Graph, Tensor
 from calibration.learning.machines import Kde
 from calibration.learning.recipes import Predictor, support_limit
 from calibration.learning.scaling import Scaling
-from calibration.recovery import CohortFactors
+from calibration.training.flatbuffer import Graph, Tensor
+from calibration.training.recovery import CohortFactors
 from edge.features.isometric import split_name
 from edge.kernels.isometric import sensors_of
 from edge.protocols import IsometricProtocol

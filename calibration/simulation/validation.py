@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 from scipy import stats
+from scipy.spatial.distance import cdist
 
-from calibration.generative import PATH_POINTS, Distribution, Reach, measure_path
+from calibration.simulation.generative import PATH_POINTS, Distribution, Reach, measure_path
+from edge.cores import on_all_cores
 from edge.errors import InputError
 from edge.features import reach
 from edge.kernels.generation import MARGIN, PARAMETERS, RATE_HZ, Draws, generate
@@ -66,8 +68,7 @@ def path_distance(paths: Floats, others: Floats | None = None) -> float:
     """The mean distance at equal parts of their duration, over the first's length. Each path
     counts from its own start. With no `others`, among the different ones of `paths`."""
     a, b = (p - p[:, :1] for p in (paths, paths if others is None else others))
-    as_complex = (np.ascontiguousarray(p).view(complex)[..., 0] for p in (a, b))
-    apart_m = np.abs(next(as_complex)[:, None] - next(as_complex)).mean(axis=2)
+    apart_m = sum(map(cdist, a.swapaxes(0, 1), b.swapaxes(0, 1))) / a.shape[1]
     length_m = np.linalg.norm(np.diff(a, axis=1), axis=2).sum(axis=1)
     return float(100 * (apart_m / length_m[:, None]).sum() / (len(a) * (len(b) - (others is None))))
 
@@ -116,16 +117,27 @@ def _mean_of(reaches: Sequence[Reach], name: str) -> float | None:
 def _sensitivity(
     model: Distribution, real: Sequence[Floats], rng: np.random.Generator
 ) -> dict[str, list[tuple[float, float]]]:
-    def e_rs(name: str, value: float) -> float:
-        made = (_like(paths, model.varying(name, value, 10, rng), rng) for paths in real)
-        evened = (np.array([*map(_in_even_steps, paths)]) for paths in made)
-        return float(np.mean([*map(path_distance, (paths[:20] for paths in real), evened)]))
+    seed = int(rng.integers(2**62))
 
-    levels = np.linspace(0.05, 0.95, 10)
-    return {
-        name: [(value, e_rs(name, value)) for value in np.quantile(values, levels).tolist()]
-        for name, values in model.values.items()
-    }
+    def curve(name: str) -> list[tuple[float, float]]:
+        own, points = np.random.default_rng(seed), []
+        for value in np.quantile(model.values[name], np.linspace(0.05, 0.95, 10)).tolist():
+            draws = model.varying(name, value, 10, own)
+            made = (np.array([*map(_in_even_steps, _like(paths, draws, own))]) for paths in real)
+            distances = map(path_distance, (paths[:20] for paths in real), made)
+            points.append((value, float(np.mean([*distances]))))
+        return points
+
+    return dict(zip(model.values, on_all_cores(curve, [*model.values]), strict=True))
+
+
+def _measured(paths_m: Sequence[Floats], protocol: ReachProtocol) -> list[Reach]:
+    def measure(path_m: Floats) -> Reach | None:
+        with suppress(InputError):  # a reach of under a centimetre is none
+            return measure_path(path_m, RATE_HZ, protocol)
+        return None
+
+    return [*filter(None, on_all_cores(measure, paths_m))]
 
 
 def validate(
@@ -144,10 +156,7 @@ def validate(
         real = np.array([each.path_m for each in members])[
             rng.permutation(len(members))[:MAX_COMPARED]
         ]
-        measured = []
-        for path_m in _like(real, model.draw(GENERATED, rng), rng):
-            with suppress(InputError):  # a reach of under a centimetre is none
-                measured.append(measure_path(path_m, RATE_HZ, protocol))
+        measured = _measured(_like(real, model.draw(GENERATED, rng), rng), protocol)
         if len(measured) < MIN_PER_DIRECTION:
             left_out[f"direction {name}"] = "its generated reaches are too small to measure"
             continue
