@@ -83,7 +83,9 @@ def application(names: Iterable[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, no_args_is_help=True)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.partition(". ")[0].rstrip(".") + ".")(
+                command
+            )
     return app
 
 
@@ -103,5 +105,7 @@ def main() -> None:
             raise
         extra = "demo" if sys.argv[1:2] == ["demo"] else extra
         sys.exit(f"rehabnode: this needs the `{extra}` extra: pip install '.[{extra}]'")
+    except MemoryError:
+        sys.exit("rehabnode: there is not enough memory for this input")
     except BrokenPipeError:
         os._exit(1)  # as with `| head`; a normal exit would fail to flush again

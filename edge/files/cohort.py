@@ -9,14 +9,15 @@ import numpy as np
 
 from edge.errors import InputError, naming
 from edge.files.columns import KNOWN_COLUMNS
-from edge.files.disk import decode, read_bytes
+from edge.files.disk import read_bytes
 from edge.files.feature_table import read_features
 from edge.files.paths import find_files
-from edge.files.table import Table, column_key, is_blank
+from edge.files.table import Table, column_key, is_blank, text_of
 from edge.files.visits import Cohort, Listed, Visit
 from edge.files.writing import FORMULA
 
 MAX_COHORT_BYTES = 2**30
+MAX_COHORT_LINES = 500_000
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _YES_NO = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(
     ("0", "no", "n", "false"), False
@@ -146,7 +147,8 @@ def _visits(table: Table, folder: Path) -> list[Visit]:
 
 def read_cohort(path: Path) -> Cohort:
     with naming(path):
-        table = Table.find(decode(read_bytes(path, MAX_COHORT_BYTES)), _is_header)
+        text = text_of(read_bytes(path, MAX_COHORT_BYTES), MAX_COHORT_LINES)
+        table = Table.find(text, _is_header)
         if table is None:
             raise InputError("no header with a `subject` column found")
         visits = _visits(table, path.parent)

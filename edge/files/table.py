@@ -12,10 +12,12 @@ from string import whitespace
 import numpy as np
 
 from edge.errors import InputError
+from edge.files.disk import decode
 from edge.kernels.decoding import parse_numbers
 from edge.trial import Floats
 
 MAX_PREAMBLE_LINES = 100
+MAX_LINE_CHARACTERS = 2**23
 _MANY_COLUMNS = 200
 DELIMITERS = "\t;,"
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
@@ -39,10 +41,20 @@ def is_blank(cell: str) -> bool:
     return cell.strip().lower() in BLANKS
 
 
+def text_of(data: bytes, max_lines: int) -> str:
+    """Short lines take many times their own size in memory, so they are counted first."""
+    if len(data) > max_lines and (count := max(map(data.count, b"\n\r"))) > max_lines:
+        raise InputError(f"the file has {count:,} lines; the limit is {max_lines:,}")
+    return decode(data)
+
+
 def _lines(text: str, start: int) -> Iterator[str]:
     """One at a time, since a table of features can be hundreds of megabytes."""
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
+        if end - start > MAX_LINE_CHARACTERS:
+            number = text.count("\n", 0, start) + 1
+            raise InputError(f"line {number} is too long; the limit is 8 MiB")
         yield text[start:end]
         start = end
 

@@ -7,9 +7,12 @@ from edge.errors import naming
 from edge.files import inmotion, recording
 from edge.files.columns import ColumnMap
 from edge.files.delimited import parse_delimited
-from edge.files.disk import decode, read_bytes
+from edge.files.disk import read_bytes
+from edge.files.table import text_of
 from edge.protocols import Protocol
 from edge.trial import Trial
+
+MAX_TRIAL_LINES = 4_000_000  # the longest trial, at over 10 kHz
 
 
 class TrialFile(NamedTuple):
@@ -29,4 +32,6 @@ def read_trial(path: Path, column_map: ColumnMap | None = None) -> TrialFile:
             return TrialFile(stored.trial(), stored.rig, stored.protocol, stored.take)
         if data.startswith(inmotion.MAGIC):
             return TrialFile(inmotion.parse_inmotion(data, column_map))
-        return TrialFile(parse_delimited(decode(data), column_map))
+        text = text_of(data, MAX_TRIAL_LINES)
+        del data  # or a large file would be held three times
+        return TrialFile(parse_delimited(text, column_map))
