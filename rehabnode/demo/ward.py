@@ -67,9 +67,7 @@ def _recording(person: Person, task: Task, rng: np.random.Generator) -> Recordin
     )
 
 
-def _add_visit(
-    archive: Archive, model: Model, code: str, person: Person, when: dt.datetime
-) -> None:
+def add_visit(archive: Archive, model: Model, code: str, person: Person, when: dt.datetime) -> None:
     protocol, rng = load_protocol("clock"), person.chance(round(person.day))
     recordings = [_recording(person, task, rng) for task in protocol.tasks]
     report = report_on(
@@ -121,7 +119,7 @@ def fill(path: Path, model: Model) -> None:
                         key, when.astimezone().date(), "fma", simulated_fma(person, visit)
                     )
         for when, code, person in sorted(visits, key=lambda visit: visit[0]):
-            _add_visit(archive, model, code, person, when)
+            add_visit(archive, model, code, person, when)
 
 
 def run_ward(broker: Broker | None, port: int, say: Callable[[str], None]) -> None:

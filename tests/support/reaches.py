@@ -34,6 +34,11 @@ def write_csv(path, time_s, position_m, header=None):
     return path
 
 
+def inmotion_log(rows, extra=""):
+    header = f"# imt log\ns logfile /home/Ann Other/1.dat\ns logcolumns 4\n{extra}#####\n"
+    return header.encode() + np.asarray(rows, "<f8").tobytes()
+
+
 def present(measurement):
     assert measurement.valid, measurement.problems
     return {name: value for name, value in measurement.features.items() if value is not None}

@@ -4,6 +4,7 @@ import pytest
 from edge.errors import InputError
 from edge.files.columns import load_map
 from edge.files.trials import read_trial
+from tests.support.reaches import inmotion_log
 
 CLEAN = "time_s,x_m,y_m\n0.0,0.5,-1.25\n0.01,0.75,1e-3\n"
 SAVED_AS = {
@@ -87,11 +88,6 @@ def test_a_bad_map_names_the_field(tmp_path, text, cause):
     with pytest.raises(InputError) as error:
         load_map(written(tmp_path, text, "map.yaml"))
     assert cause in str(error.value)
-
-
-def inmotion_log(rows, extra=""):
-    header = f"# imt log\ns logfile /home/Ann Other/1.dat\ns logcolumns 4\n{extra}#####\n"
-    return header.encode() + np.asarray(rows, "<f8").tobytes()
 
 
 def test_an_inmotion_log_states_its_rate_and_drops_a_partial_row(tmp_path):

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -13,9 +12,9 @@ from edge.features import reach
 from edge.files.columns import load_map
 from edge.kernels.isometric import catalogue
 from rehabnode.cli import COMMANDS, application
-from tests.support.cli import cli
+from tests.support.docs import shown
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -31,8 +30,11 @@ def test_every_reach_feature_is_defined():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_files_exist(page):
     text = page.read_text()
-    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
-        assert (page.parent / link).exists()
+    for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists()
+        titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
     for path in re.findall(
         r"`((?:edge|native|calibration|clinic|systemd|examples|tests)/[\w/.-]*)`", text
     ):
@@ -64,44 +66,10 @@ def test_the_example_configurations_load(path):
     assert load_config(path).sources
 
 
-def commands(page):
-    text = (ROOT / page).read_text().replace("\\\n", "")
-    lines = re.findall(r"^    rehabnode (.*)", text, re.M)
-    # A line with FILE... or [--option] in it is a synopsis.
-    return [
-        shlex.split(line, comments=True) for line in lines if not re.search(r"\[-|\.\.\.", line)
-    ]
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_that_is_shown_has_those_options(page):
-    for words in commands(page):
+    for words in (shlex.split(line, comments=True) for line in shown(page)):
         command = typer.main.get_command(application(COMMANDS))
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert command.make_context("rehabnode", words).params
-
-
-def test_the_workstations_commands_run_as_they_are_shown(tmp_path, publisher):
-    """In the pages' order. The others need a rig or a broker, and run in their subjects' tests."""
-    shutil.copy(publisher.folder / "bundle.zip", tmp_path)
-    (tmp_path / "bridge.hex").write_text(":00000001FF")
-    shown = [
-        words
-        for page in ("README.md", "docs/site.md", "docs/calibration.md", "docs/updates.md")
-        for words in commands(page)
-    ]
-    alone = (
-        "simulate",
-        "train",
-        "analyse",
-        "provision",
-        "calibrate mount",
-        "release init",
-        "release add",
-    )
-    ran = [words for words in shown if " ".join(words).startswith(alone)]
-    for words in ran:
-        files = [[word] if "*" not in word else sorted(tmp_path.glob(word)) for word in words]
-        cli(*(word for group in files for word in group), cwd=tmp_path)
-    assert len(ran) >= 14
