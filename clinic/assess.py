@@ -6,7 +6,7 @@ from typing import Any
 
 from clinic.client import Client, check_present, new_command
 from edge.errors import InputError
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.mqtt.messages import Reply, Result, Status, TrialNews
 
 

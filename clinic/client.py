@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from edge.errors import InputError, field_error
-from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
+from edge.mqtt.broker import Broker
+from edge.mqtt.link import Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import (
     COMMANDS,
     PAYLOADS,

@@ -11,8 +11,9 @@ from clinic.archive import Archive
 from clinic.holdings import Holdings
 from edge.errors import InputError, field_error
 from edge.files.recording import check_recording
+from edge.mqtt.broker import Broker
 from edge.mqtt.inbox import Inbox
-from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
+from edge.mqtt.link import Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import PAYLOADS, Chunk, Result, Status, topic
 from edge.watchdog import Watchdog
 

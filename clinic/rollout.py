@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from clinic.client import Client, new_command
 from edge.errors import InputError
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.mqtt.messages import Status, UpdateStatus
 
 # Longer than flashing, or three failed starts, take.

@@ -8,7 +8,7 @@ import msgspec
 
 from edge.errors import InputError, naming
 from edge.files.settings import load_settings
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.protocols import Protocol, built_in_names, load_protocol
 from edge.scoring.inputs import Withheld
 from edge.scoring.model import Model

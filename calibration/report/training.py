@@ -9,9 +9,9 @@ from scipy.special import expit
 from calibration.learning.figures import auc
 from calibration.report import recovery
 from calibration.report.page import CONTROL, GREY, STROKE, fill, plot
-from calibration.report.words import in_words
 from calibration.training.clinical import Estimated
 from calibration.training.train import Training
+from edge.features.words import in_words
 from edge.trial import Floats
 
 MAX_PLOTTED = 12

@@ -3,8 +3,8 @@
 import numpy as np
 
 from calibration.report.page import CONTROL, GREY, STROKE, fill, plot
-from calibration.report.words import in_words
 from calibration.simulation.validation import Validation
+from edge.features.words import in_words
 from edge.trial import Floats
 
 MAX_DRAWN = 12

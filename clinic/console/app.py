@@ -13,11 +13,11 @@ from nicegui import app, ui
 from clinic.archive import Archive
 from clinic.console import guard
 from clinic.console.hub import Hub
-from clinic.console.pages import assess, nodes, recovery, result, start, subjects
+from clinic.console.pages import assess, nodes, recovery, result, results, start, subjects
 from clinic.console.parts import Clinic
 from clinic.subjects import Subjects
 from edge.errors import InputError, naming
-from edge.mqtt.link import Broker, is_loopback
+from edge.mqtt.broker import Broker, is_loopback
 
 Key = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
 _STYLE = Path(__file__).with_name("static") / "console.css"
@@ -57,7 +57,7 @@ def _add_pages(clinic: Clinic) -> None:
 
     @ui.page("/results")
     def _results() -> None:
-        result.results_page(clinic)
+        results.results_page(clinic)
 
     @ui.page("/result/{key}")
     def _result(key: Key, model: str | None = None) -> None:

@@ -10,7 +10,8 @@ import msgspec
 
 from clinic.client import ANSWER_S, new_command
 from edge.errors import InputError
-from edge.mqtt.link import Broker, Connected, Disconnected, Link, LinkEvent, Message
+from edge.mqtt.broker import Broker
+from edge.mqtt.link import Connected, Disconnected, Link, LinkEvent, Message
 from edge.mqtt.messages import PAYLOADS, Live, Reply, Start, Status, TrialNews, topic
 
 TRAIL_SAMPLES = 400

@@ -3,43 +3,11 @@
 from datetime import datetime
 
 from clinic.subjects import SCALES
-from edge.features.reach import split_unit
+from edge.features.words import in_words
 from edge.mqtt.messages import Result
 from edge.scoring.report import Report
 from edge.trial import Measurement
 
-_FEATURES = {
-    "p_normal": "Probability of healthy movement",
-    "inefficiency": "Inefficiency",
-    "duration_s": "Movement time",
-    "mv_m_s": "Mean speed",
-    "mv_l_m_s": "Mean speed towards the target",
-    "mv_n_m_s": "Mean sideways speed",
-    "peak_speed_m_s": "Peak speed",
-    "npk": "Speed peaks",
-    "npk_l_pos": "Speed peaks towards the target",
-    "npk_l_neg": "Speed peaks away from the target",
-    "npk_n_pos": "Sideways speed peaks, one way",
-    "npk_n_neg": "Sideways speed peaks, the other way",
-    "amp_m_s": "Height of speed peaks",
-    "amp_l_pos_m_s": "Height of speed peaks towards the target",
-    "amp_l_neg_m_s": "Height of speed peaks away from it",
-    "amp_n_pos_m_s": "Height of sideways peaks, one way",
-    "amp_n_neg_m_s": "Height of sideways peaks, the other way",
-    "cont_l": "Submovements towards the target",
-    "cont_n": "Submovements sideways",
-    "cont_amp_l": "Part of submovements that is forward",
-    "cont_amp_n": "Part of submovements that is sideways",
-    "ratio_amp_l": "Forward share of speed peaks",
-    "ratio_amp_n": "Sideways share of speed peaks",
-    "ratio_npk": "Forward peaks for each speed peak",
-    "sigma_s": "Width of submovements",
-    "overlap": "Overlap of submovements",
-    "md_m": "Distance from the straight line",
-    "sparc": "Smoothness (SPARC)",
-    "ldlj": "Smoothness (jerk)",
-    "ldlj_4hz": "Smoothness (jerk, below 4 Hz)",
-}
 _FORCE_FAULT = "Check that sensor's cable, and that nothing else presses on it."
 _TO_DO = {
     "assisted": "The robot was helping. Switch its assistance off.",
@@ -69,12 +37,10 @@ def title(name: str) -> str:
     if name.startswith("estimate."):
         scale = name.removeprefix("estimate.")
         return f"Estimated {SCALES[scale][0] if scale in SCALES else scale}"
-    if name.count(".") > 2:  # an effort's: task, attempt, sensor, and what of it
-        task, attempt, sensor, what = name.split(".", 3)
-        return (
-            f"{task.capitalize()} {attempt}, {sensor}: {what.replace('.', ' ').replace('_', ' ')}"
-        )
-    return _FEATURES.get(name) or split_unit(name)[0].replace("_", " ").capitalize()
+    if name == "p_normal":
+        return "Probability of healthy movement"
+    words = in_words(name) or name.replace("_", " ")
+    return words[:1].upper() + words[1:]
 
 
 def probability(p: float) -> str:

@@ -14,7 +14,7 @@ from clinic.archive import Archive, stamp
 from clinic.exports import NOTHING
 from clinic.filed import Filed, Selection, selected
 from edge.errors import InputError, naming
-from edge.features.reach import split_unit
+from edge.features.reach import unit_of
 
 Json = dict[str, Any]
 
@@ -35,7 +35,7 @@ def _value(value: float | None, unit: str | None = "1", why: str | None = None) 
 
 def _feature(name: str, value: float | None) -> Json:
     """An effort's features have no unit in their names, so none is claimed."""
-    unit = split_unit(name)[1] or (None if "." in name else "1")
+    unit = unit_of(name) or (None if "." in name else "1")
     return {"code": _code(name), **_value(value, unit)}
 
 

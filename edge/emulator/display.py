@@ -8,7 +8,8 @@ import msgspec
 
 from edge.emulator import wire
 from edge.emulator.devices.device import Subject
-from edge.mqtt.link import Broker, Link, LinkEvent, Message
+from edge.mqtt.broker import Broker
+from edge.mqtt.link import Link, LinkEvent, Message
 from edge.mqtt.messages import Live, topic
 
 

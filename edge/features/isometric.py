@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from edge.kernels import isometric as kernels
 from edge.kernels.binding import MAX_TRIAL_S
@@ -138,9 +138,14 @@ def split_name(name: str) -> tuple[str, int, str]:
     return task, int(attempt), feature
 
 
+@cache
+def _catalogue() -> frozenset[str]:
+    return frozenset(kernels.catalogue())
+
+
 def are_features(names: Iterable[str]) -> bool:
     """Whether all are named as an assessment's features are."""
-    catalogue = set(kernels.catalogue())
+    catalogue = _catalogue()
     parts = (name.split(".", 2) for name in names)
     return all(len(p) == 3 and p[1].isdecimal() and p[2] in catalogue for p in parts)
 

@@ -50,10 +50,9 @@ _MISSING = {
 }
 
 
-def split_unit(name: str) -> tuple[str, str]:
-    """A feature's name without its unit, and that unit, if it has one, as UCUM writes it."""
-    end = next((end for end in _UNITS if name.endswith(end)), "")
-    return name.removesuffix(end), _UNITS.get(end, "")
+def unit_of(name: str) -> str:
+    """As UCUM writes it; empty for a feature that has none in its name."""
+    return next((unit for end, unit in _UNITS.items() if name.endswith(end)), "")
 
 
 def _setup(trial: Trial, protocol: ReachProtocol) -> dict[str, Any]:

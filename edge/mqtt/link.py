@@ -1,26 +1,21 @@
 """A connection to a broker. paho's callbacks do nothing but hand events to their owner's queue."""
 
-import hashlib
-import ipaddress
 import socket
 import ssl
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import msgspec
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from edge.errors import naming
-from edge.files.disk import decode, read_bytes
+from edge.mqtt.broker import Broker
 
 KEEPALIVE_S = 15
 # Looking a name up, connecting and waiting to retry all block, but not for this long.
@@ -30,64 +25,6 @@ _MQTT_MAX_BYTES = 2**28 - 1
 _HEADER_BYTES = 16
 # Worth nothing later, so a broker should not keep them for an absent subscriber.
 _FLEETING = ("/status", "/live")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-class Broker(msgspec.Struct, forbid_unknown_fields=True):
-    url: str
-    version: Literal[5, "3.1.1"] = 5
-    ca_file: Path | None = None
-    username: str | None = None
-    password_file: Path | None = None
-    allow_plain: bool = False
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    # Version 5 learns this from the broker.
-    max_packet_bytes: Annotated[int, msgspec.Meta(ge=1024)] | None = None
-
-    def __post_init__(self) -> None:
-        parts = urlsplit(self.url)
-        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or parts.port == 0:
-            raise ValueError("the broker's `url` must be mqtt://HOST:PORT or mqtts://HOST:PORT")
-        if "@" in parts.netloc:
-            raise ValueError("the broker's `url` holds a login; use `username` and `password_file`")
-        if parts.scheme == "mqtt" and not (self.allow_plain or is_loopback(parts.hostname)):
-            raise ValueError(
-                f"the broker's `url` would send patients' results to {parts.hostname} unencrypted; "
-                "use mqtts://, or set `allow_plain`"
-            )
-        if (self.cert_file or self.key_file) and not (
-            self.cert_file and self.key_file and parts.scheme == "mqtts"
-        ):
-            raise ValueError("`cert_file` and `key_file` go together, and with mqtts://")
-
-    def private_id(self, name: str) -> str:
-        """Whoever knows a client id can throw its owner off, so this one hangs on the key."""
-        if self.key_file is None:
-            return name
-        with naming(f"`key_file` {self.key_file}"):
-            secret = hashlib.sha256(name.encode() + read_bytes(self.key_file))
-        return f"{name}-{secret.hexdigest()[:16]}"
-
-    def tls(self) -> ssl.SSLContext:
-        with naming(f"`ca_file` {self.ca_file}"):
-            context = ssl.create_default_context(cafile=self.ca_file)
-        if self.cert_file:
-            with naming(f"`cert_file` {self.cert_file} and its `key_file`"):
-                context.load_cert_chain(self.cert_file, self.key_file, password="")
-        return context
-
-    def password(self) -> str | None:
-        if self.password_file is None:
-            return None
-        with naming(f"`password_file` {self.password_file}"):
-            return decode(read_bytes(self.password_file)).rstrip("\r\n")
 
 
 class Connected(NamedTuple):

@@ -11,7 +11,7 @@ import typer
 from edge.errors import InputError
 
 if TYPE_CHECKING:
-    from edge.mqtt.link import Broker
+    from edge.mqtt.broker import Broker
     from edge.mqtt.messages import Reply
 
 
@@ -59,7 +59,7 @@ def print_json(value: object) -> None:
 
 def broker_from(option: str) -> "Broker":
     from edge.files.settings import load_settings
-    from edge.mqtt.link import Broker
+    from edge.mqtt.broker import Broker
 
     if "://" not in option:
         broker: Broker = load_settings(Path(option), Broker)

@@ -18,7 +18,7 @@ from calibration.simulation.cohorts import simulate_cohort
 from clinic.assess import Assessment
 from clinic.client import Client
 from edge.errors import InputError
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.mqtt.messages import Result, Status
 from edge.protocols import load_protocol
 from rehabnode.training import train

@@ -20,7 +20,7 @@ from edge.emulator.robot import Robot, encoder_counts
 from edge.features import VERSIONS, measure
 from edge.files.recording import Recording, Stream, Take, encode_recording
 from edge.kernels.generation import RATE_HZ
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.mqtt.messages import Result, Versions
 from edge.protocols import Task, load_protocol
 from edge.samples import EMULATED, Samples

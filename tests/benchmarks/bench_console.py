@@ -1,5 +1,7 @@
-"""Opening each page in Chromium with 50,000 results in the archive, against a second; and from a
-hand's movement to its picture, against 150 ms. Each is the worst of its rounds."""
+"""Opening each page in Chromium against a second; and from a hand's movement to its picture,
+against 150 ms. Each is the worst of its rounds. The archive has 5,000 results, or with `.x10`
+50,000.
+"""
 
 import tempfile
 import time
@@ -52,11 +54,11 @@ def _lag_s(page, robot, x_cm):
     return time.monotonic() - moved_s
 
 
-def run():
+def _cases(results):
     with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
         robot, (path, _) = Unmoved(np.array([0, 0.05])), ward_archive(folder)
         with closing(Archive(path)) as archive:
-            enlarge(archive, 50_000)
+            enlarge(archive, results)
         with (
             running("bridge", robot, folder / "port") as (_, sources),
             RunningNode(folder, broker, sources) as node,
@@ -71,7 +73,12 @@ def run():
             node.heard.close()
             times_s["/assess/n1"] = _opening_s(page, "/assess/n1")
             lags_s = [_lag_s(page, robot, x_cm) for x_cm in range(-15, 15)]
-    yield "", (max(times_s.values()), 1.0)
     yield from ((path.strip("/") or "start", (took_s, 1.0)) for path, took_s in times_s.items())
     yield "live_lag", (max(lags_s), 0.15)
     yield "live_lag.median", (float(np.median(lags_s)), 0.15)
+
+
+def run():
+    times = dict(_cases(5000)) | {f"{case}.x10": pair for case, pair in _cases(50_000)}
+    yield "", max(times.values())
+    yield from times.items()

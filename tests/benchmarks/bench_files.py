@@ -24,6 +24,12 @@ _READERS = (
 )
 
 
+def _with_every_digit(path):
+    table = polars.read_csv(path) * (1 + 1e-9)
+    table.write_csv(longer := path.with_suffix(".long"))
+    return longer
+
+
 def run():
     compile_packages()
     with tempfile.TemporaryDirectory() as name:
@@ -37,6 +43,8 @@ def run():
         )
         starts = (partial(subprocess.run, one, check=True, capture_output=True) for one in commands)
         yield "", side_by_side(*starts, rounds=21)
+        for protocol, paths in [*files.items()]:  # with every digit, as pandas and R write them
+            files[f"{protocol}.long_numbers"] = [*map(_with_every_digit, paths)]
         for protocol, paths in files.items():
             ours_s, *others_s = side_by_side(*(lambda r=r, p=paths: [*map(r, p)] for r in _READERS))
             yield f"reading.{protocol}", (ours_s / len(paths), min(others_s) / len(paths))

@@ -21,7 +21,8 @@ import numpy as np
 from edge.assessment.cutting import MARGIN_S
 from edge.config import load_config
 from edge.files.recording import decode_recording
-from edge.mqtt.link import Broker, Link
+from edge.mqtt.broker import Broker
+from edge.mqtt.link import Link
 from edge.node.loop import Node
 from edge.node.results import Scorer
 from tests.support.broker import Mosquitto

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from clinic.client import Client, new_command
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from tests.benchmarks.timing import compile_packages, side_by_side, timed
 from tests.support.broker import Mosquitto
 from tests.support.browser import console

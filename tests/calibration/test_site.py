@@ -16,7 +16,8 @@ from calibration.site.folder import Site
 from clinic.client import Client
 from edge.errors import InputError
 from edge.files.settings import load_settings
-from edge.mqtt.link import Acknowledged, Broker, Connected, Link, Message
+from edge.mqtt.broker import Broker
+from edge.mqtt.link import Acknowledged, Connected, Link, Message
 from tests.support.broker import Mosquitto, wait_until
 from tests.support.cli import cli, cli_json, command_line, refusal
 from tests.support.delivery import RunningRecorder

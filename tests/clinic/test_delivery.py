@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from clinic.client import Client, new_command
-from edge.mqtt.link import Broker
+from edge.mqtt.broker import Broker
 from edge.mqtt.messages import Reply, Status, TrialNews
 from tests.support.broker import Cable, wait_until
 from tests.support.delivery import RunningRecorder, fill_store, rows, sample_assessment

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import rehabnode
-from calibration.report.words import in_words
 from edge.features import reach
+from edge.features.words import in_words
 from edge.kernels.isometric import catalogue
 from tests.support.cli import cli, cli_json, refusal
 from tests.support.cohorts import noise, write_table

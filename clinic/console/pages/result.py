@@ -1,23 +1,21 @@
 """One result, on one printed page."""
 
-from contextlib import closing
 from functools import partial
-from pathlib import Path
 
-from nicegui import run, ui
+from nicegui import ui
 
 from clinic import filed as files
 from clinic.archive import Archive
 from clinic.console import charts, parts, words
+from clinic.console.pages.correction import correction_dialog
 from clinic.console.parts import Clinic
-from clinic.corrections import correct, corrections
+from clinic.corrections import corrections
 from clinic.filed import Filed
 from clinic.subjects import SCALES, Subject
 from edge.errors import InputError
 from edge.features import headline
-from edge.features.reach import split_unit
+from edge.features.reach import unit_of
 from edge.scoring.report import Report, Standing
-from edge.trial import Side
 
 PRINTED_FEATURES = 10
 
@@ -62,7 +60,7 @@ def _estimates(report: Report, rated: dict[str, float]) -> None:
 
 
 def _amount(name: str, value: float | None) -> str:
-    return "-" if value is None else f"{value:.3g}\N{NO-BREAK SPACE}{split_unit(name)[1]}"
+    return "-" if value is None else f"{value:.3g}\N{NO-BREAK SPACE}{unit_of(name)}"
 
 
 def _standings(standings: list[tuple[str, Standing]]) -> None:
@@ -137,38 +135,6 @@ def _traces(archive: Archive, filed: Filed, report: Report) -> None:
     draw()
 
 
-def _correct_apart(
-    path: Path, filed: Filed, subject: str, side: Side, author: str, reason: str
-) -> None:
-    """On a thread and a connection of its own, so that no patient's cue waits for it."""
-    with closing(Archive(path)) as archive:
-        correct(archive, filed, subject, side, author, reason)
-
-
-def _correction_dialog(clinic: Clinic, filed: Filed) -> ui.dialog:
-    async def save() -> None:
-        with parts.refusals(refusal):
-            if parts.filled(reason):
-                change = subject.value, side.value, parts.user() or "", reason.value.strip()[:500]
-                await run.io_bound(_correct_apart, clinic.path, filed, *change)
-                ui.navigate.reload()
-
-    with ui.dialog() as dialog, ui.card().style("min-width: 340px; align-items: stretch"):
-        parts.heading("File this result under", 2)
-        subject = ui.select(
-            clinic.subjects.codes(), label="Subject", value=filed.result.subject, with_input=True
-        )
-        side = ui.toggle({"left": "Left arm", "right": "Right arm"}, value=filed.result.side).props(
-            "no-caps"
-        )
-        parts.quiet("For another arm, it is measured and scored again.")
-        reason, refusal = parts.entry("Reason", None, str), parts.banner(kind="bad")
-        with parts.box("line"):
-            ui.button("Save", on_click=save)
-            ui.button("Cancel", on_click=dialog.close).props("outline")
-    return dialog
-
-
 def _provenance(clinic: Clinic, filed: Filed, report: Report) -> None:
     r = filed.result
     for c in corrections(clinic.archive, filed.key):
@@ -204,7 +170,7 @@ def _header(clinic: Clinic, filed: Filed, subject: Subject) -> None:
             else:
                 ui.button("Recovery", on_click=lambda: ui.navigate.to(f"/recovery/{subject.key}"))
             ui.button("Print").props("outline").on("click", js_handler="() => window.print()")
-            ui.button("Correct", on_click=lambda: _correction_dialog(clinic, filed).open()).props(
+            ui.button("Correct", on_click=lambda: correction_dialog(clinic, filed).open()).props(
                 "outline"
             )
 
@@ -229,11 +195,3 @@ def result_page(clinic: Clinic, key: int, model: str | None) -> None:
     for caution in report.cautions:
         parts.quiet(f"Caution: {caution}")
     return _provenance(clinic, filed, report)
-
-
-def results_page(clinic: Clinic) -> None:
-    parts.frame("Results")
-    with parts.panel("The latest results"):
-        every = files.Selection(simulated=True, practice=True)
-        parts.results_table(files.selected(clinic.archive, every, latest=30))
-        parts.quiet("Earlier ones are on each subject's page.")

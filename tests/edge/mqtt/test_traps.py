@@ -11,8 +11,9 @@ import pytest
 
 from edge.config import load_config
 from edge.mqtt import ranges
+from edge.mqtt.broker import Broker
 from edge.mqtt.inbox import Inbox
-from edge.mqtt.link import Acknowledged, Broker, Connected, Link
+from edge.mqtt.link import Acknowledged, Connected, Link
 from edge.mqtt.outbox import Outbox
 from edge.node.loop import Node
 from edge.store import Store

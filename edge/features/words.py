@@ -1,11 +1,11 @@
-"""Features in plain words."""
+"""Features in plain words, for the reports and the console."""
 
 from edge.features import isometric
 
 _REACH = {
-    "duration_s": "how long the reach takes",
+    "duration_s": "movement time",
     "mv_m_s": "mean speed",
-    "npk": "number of speed peaks (submovements)",
+    "npk": "number of speed peaks",
     "sigma_s": "width of a submovement",
     "mv_n_m_s": "mean sideways speed",
     "mv_l_m_s": "mean speed towards the target",
@@ -15,9 +15,9 @@ _REACH = {
     "overlap": "how much submovements blend",
     "peak_speed_m_s": "peak speed",
     "time_to_peak_s": "time to peak speed",
-    "sparc": "smoothness, from the spectrum (higher is smoother)",
-    "ldlj": "smoothness, from jerk (higher is smoother)",
-    "ldlj_4hz": "smoothness, from jerk below 4 Hz (higher is smoother)",
+    "sparc": "smoothness (SPARC)",
+    "ldlj": "smoothness (jerk)",
+    "ldlj_4hz": "smoothness (jerk below 4 Hz)",
     "extent_m": "how far the hand gets",
     "path_length_m": "length of the path",
     "path_length_ratio": "length of the path, against the straight line",
@@ -33,7 +33,7 @@ for _axis, _way, _signs in (
     ("n", "sideways", ("inward", "outward")),
 ):
     _REACH[f"cont_{_axis}"] = f"{_way} peaks that make a speed peak"
-    _REACH[f"cont_amp_{_axis}"] = f"height of those {_way} peaks, against the speed peaks"
+    _REACH[f"cont_amp_{_axis}"] = f"height of the {_way} peaks that make a speed peak, against it"
     _REACH[f"ratio_amp_{_axis}"] = f"height of the {_way} peaks, against the speed peaks"
     for _sign, _word in zip(("pos", "neg"), _signs, strict=True):
         _REACH[f"amp_{_axis}_{_sign}_m_s"] = f"height of the {_word} peaks"
