@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 
@@ -60,6 +61,15 @@ def _common_setting(visits: Sequence[Visit], measured: Sequence[MeasuredVisit]) 
     return setting
 
 
+def _leave_out_stopped(measured: Sequence[MeasuredVisit]) -> None:
+    """A false start would be the patient's first visit, which is the one that trains."""
+    usual = median_high([m.steps_cued for m in measured if m.steps_cued] or [0])
+    for m in measured:
+        if 0 < m.steps_cued < usual / 2:
+            m.blocks = []
+            m.why_not = f"too_few_trials: it ended after {m.steps_cued} of {usual} efforts"
+
+
 def _matrix(measured: Sequence[MeasuredVisit]) -> tuple[list[str], np.ndarray]:
     blocks = dict.fromkeys((b.prefix, b.names) for m in measured for b in m.blocks)
     columns: dict[str, int] = {}
@@ -88,6 +98,7 @@ def from_files(
     each = measure_visits(visits, options, cache)
     measured = with_progress("features", each, len(visits), progress)
     setting, left_out = _common_setting(visits, measured), dict[str, str]()
+    _leave_out_stopped(measured)
     finders = Counter(block.onset_sensors for m in measured for block in m.blocks)
     usual = max(finders, key=finders.__getitem__, default=())
     for visit, m in zip(visits, measured, strict=True):

@@ -48,6 +48,7 @@ class MeasuredVisit(msgspec.Struct):
     bad_trials: dict[str, str] = {}
     blocks: list[Block] = []
     reach_values: bytes = b""
+    steps_cued: int = 0  # by a node, at efforts: skipped and spoiled ones count
 
     def reaches(self) -> Floats:
         """A row of features for each valid reach."""
@@ -82,6 +83,7 @@ def _summarise(files: Sequence[MeasuredFile]) -> MeasuredVisit:
         visit.why_not = str(why)
         return visit
     if isinstance(setting.protocol, IsometricProtocol):
+        visit.steps_cued = from_node * len({(trial.task, trial.attempt) for trial in trials})
         for (task, attempt), tries in isometric.tries_of(valid).items():
             finders = tries[0].onset_sensors or []
             alike = [trial for trial in tries if trial.onset_sensors == finders]

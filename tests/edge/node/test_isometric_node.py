@@ -1,5 +1,7 @@
 """A simulated cohort, from its files to a model and on to scores from a running node."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,15 @@ def test_eight_emulated_sensors_on_two_bridges_give_a_score(site, tmp_path, brok
         result = node.assess(protocol="adl", side="left", assistance_off=False)
         computed = node.heard.next("trial")["trial"]["features"]
         cli("recordings", node.state_dir, "--out", tmp_path / "out")
+        false_start = node.begin(protocol="adl", side="left", assistance_off=False)
+        node.heard.next("trial", lambda news: news["assessment"] == false_start)
+        node.command("stop", assessment=false_start)
+        node.result(false_start)
+        cli("recordings", node.state_dir, "--out", tmp_path / "both")
+    done = cli("features", tmp_path / "both/cohort.csv", "--out", tmp_path / "table.csv")
+    assert re.fullmatch(
+        r"left out s1, visit 2, left: .* ended after \d of 18 efforts\n", done.stderr
+    )
     assert (result["counts"]["completed"], result["withheld"]) == (18, None)
     assert result["score"]["p_normal"] < 0.5
     assert set(computed) == rehabnode.Model.load(model).trial_features
