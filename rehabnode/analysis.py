@@ -91,6 +91,9 @@ def score(
 def _score_table(cohort: Cohort, model: Model | None, prior: float | None) -> list[Analysis]:
     if model is None:
         raise InputError("this is a table of features already; give a model to score it with")
+    unread = {column_key(title): title for title in cohort.passed_over}
+    if title := next(filter(None, map(unread.get, map(column_key, model.features))), None):
+        raise InputError(f"the model needs `{title}`, but that column has text and no plain number")
     columns = {column_key(name): column for column, name in enumerate(cohort.names)}
     needed = {name: columns[key] for name in model.features if (key := column_key(name)) in columns}
     rows = cohort.values[:, [*needed.values()]].tolist()

@@ -73,6 +73,16 @@ def test_useless_features_are_named_and_names_stay_text(tmp_path):
     assert [a["score"]["p_normal"] > 0.5 for a in assessments] == IS_CONTROL.tolist()
 
 
+def test_units_in_the_cells_of_a_needed_column_are_named(table, tmp_path):
+    needed = cli_json("train", table, "--out", tmp_path)["selected"][0]
+    header, *rows = (line.split(",") for line in table.read_text().splitlines())
+    for row in rows:
+        row[header.index(needed)] += " s"
+    table.write_text("\n".join(map(",".join, [header, *rows])))
+    message = refusal("analyse", table, "--model", tmp_path / "model.tflite")
+    assert f"`{needed}`, but that column has text" in message
+
+
 def test_a_refused_or_interrupted_run_leaves_the_earlier_model(table, tmp_path, monkeypatch):
     out = tmp_path / "out"
     rehabnode.train(table, out)
