@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -189,4 +190,5 @@ class Link:
             if sent.rc == paho.MQTT_ERR_SUCCESS:
                 sent.wait_for_publish(2)
         self._client.disconnect()
-        self._client.loop_stop()
+        with suppress(AttributeError):  # paho forgets a thread that ends as it goes to join it
+            self._client.loop_stop()

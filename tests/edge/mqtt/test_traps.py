@@ -5,6 +5,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -176,6 +177,29 @@ def test_a_result_outlives_a_broker_that_acknowledged_it_and_died(tmp_path, brok
             broker.start()
             recorder.start()
             recorder.await_all_of(node.state_dir)
+
+
+def test_a_link_closes_while_its_thread_is_ending(broker, monkeypatch):
+    events, stopping, current_thread = queue.Queue(), threading.Event(), threading.current_thread
+
+    def deliver(event):
+        events.put(event)
+        if not isinstance(event, Connected):
+            stopping.wait(10)
+
+    def once_the_thread_has_ended():
+        """paho asks this between its two looks at the thread."""
+        stopping.set()
+        link._client.network_thread.join(10)
+        return current_thread()
+
+    link = Link(Broker(broker.url), ["a"], deliver, client_id="c")
+    link.start()
+    assert events.get(timeout=10) == Connected()
+    delaying = SimpleNamespace(current_thread=once_the_thread_has_ended)
+    monkeypatch.setattr("paho.mqtt.client.threading", delaying)
+    link.close()
+    assert stopping.is_set() and not link.is_alive()
 
 
 def test_ranges_are_the_set_of_their_numbers():
