@@ -134,6 +134,9 @@ class Archive:
         query = "SELECT sequence FROM erased_results WHERE store = ?"
         return self.column(query, store)
 
+    def has_subject(self, code: str) -> bool:
+        return bool(self.one("SELECT 1 FROM subjects WHERE code = ?", code))
+
     def is_erased(self, subject: str) -> bool:
         return bool(self.one("SELECT 1 FROM erased_subjects WHERE mark = ?", erasure_mark(subject)))
 
@@ -157,7 +160,7 @@ class Archive:
         if self.is_erased(r.subject):
             self.db.execute("INSERT INTO erased_results VALUES (?, ?)", (r.store, r.sequence))
             return False
-        if not self.one("SELECT 1 FROM subjects WHERE code = ?", r.subject):
+        if not self.has_subject(r.subject):
             self.db.execute("INSERT INTO subjects (code) VALUES (?)", (r.subject,))
         row = (
             r.id,

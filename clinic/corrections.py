@@ -37,7 +37,7 @@ def correct(
                 f"It cannot be measured again: {str(why).partition(': ')[2]}"
             ) from None
     with archive.transaction() as db:
-        if not archive.one("SELECT 1 FROM subjects WHERE code = ?", subject):
+        if not archive.has_subject(subject):
             raise InputError("There is no such subject")
         for report in reports:
             keep(archive, after, report)

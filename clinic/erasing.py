@@ -45,7 +45,7 @@ def _scrub_mentions(archive: Archive, code: str) -> None:
 
 def count_results(archive: Archive, code: str) -> int:
     """Raises if the archive has never had this subject: a mistyped code must not pass for done."""
-    if not (archive.one("SELECT 1 FROM subjects WHERE code = ?", code) or archive.is_erased(code)):
+    if not (archive.has_subject(code) or archive.is_erased(code)):
         raise InputError("the archive has no subject with this code")
     return int(archive.one("SELECT count(*) FROM results WHERE subject = ?", code))
 

@@ -1,7 +1,6 @@
 """What the clinic enters of its subjects."""
 
 import datetime as dt
-import unicodedata
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -9,7 +8,7 @@ import msgspec
 from clinic.archive import Archive
 from edge.errors import InputError
 from edge.files.table import is_number
-from edge.files.visits import Group
+from edge.files.visits import Group, spelling_of
 from edge.mqtt.messages import Code
 from edge.trial import Side
 
@@ -72,11 +71,6 @@ def parse_number(text: str, highest: float) -> float:
     return value
 
 
-def _spelling(code: str) -> str:
-    """As a cohort tells subjects apart."""
-    return unicodedata.normalize("NFKC", code).strip().casefold().rstrip(".,;")
-
-
 class Subjects:
     def __init__(self, archive: Archive) -> None:
         self._archive, self._db = archive, archive.db
@@ -111,7 +105,8 @@ class Subjects:
             code: str = msgspec.convert(text.strip(), Code)
         except msgspec.ValidationError:
             raise InputError("Write a code of up to 64 characters, never a name") from None
-        if twin := next((c for c in self.codes() if _spelling(c) == _spelling(code)), None):
+        spelling = spelling_of(code)
+        if twin := next((c for c in self.codes() if spelling_of(c) == spelling), None):
             raise InputError(f"There is a subject {twin} already")
         if self._archive.is_erased(code):
             raise InputError("This code has been erased, and cannot be used again")

@@ -91,6 +91,15 @@ def refusals(label: ui.label) -> Iterator[None]:
         say(label, f"The archive cannot be written, so nothing was changed: {error}")
 
 
+async def confirmed(question: str, yes: str, no: str, colour: str = "primary") -> bool:
+    with ui.dialog() as dialog, ui.card():
+        ui.label(question)
+        with box("line"):
+            ui.button(yes, color=colour, on_click=lambda: dialog.submit(True))
+            ui.button(no, on_click=dialog.close).props("outline")
+    return bool(await dialog)
+
+
 def table(titles: Sequence[str], rows: Iterable[Sequence[object]], classes: str = "") -> None:
     """A cell is text, a `Link`, or a function that builds it."""
     with html.table().classes(classes):

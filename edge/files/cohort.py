@@ -13,7 +13,7 @@ from edge.files.disk import read_bytes
 from edge.files.feature_table import read_features
 from edge.files.paths import find_files
 from edge.files.table import Table, column_key, is_blank, text_of
-from edge.files.visits import Cohort, Listed, Visit
+from edge.files.visits import Cohort, Listed, Visit, spelling_of
 from edge.files.writing import FORMULA
 
 MAX_COHORT_BYTES = 2**30
@@ -85,7 +85,7 @@ def _subject(values: dict[str, Any], spellings: dict[str, str], line: int) -> st
         raise InputError(f"line {line}: `subject` is empty")
     subject = values["subject"] = unicodedata.normalize("NFKC", values["subject"])
     # One person under two names would be tested on their own data.
-    other = spellings.setdefault(subject.casefold().rstrip(".,;"), subject)
+    other = spellings.setdefault(spelling_of(subject), subject)
     if other != subject:
         raise InputError(
             f"line {line}: subjects {subject} and {other} differ only in case or a dot"

@@ -1,5 +1,6 @@
 """What a cohort is made of."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -7,6 +8,11 @@ from typing import Literal, NamedTuple
 from edge.trial import Floats, Side
 
 Group = Literal["control", "stroke"]
+
+
+def spelling_of(subject: str) -> str:
+    """Codes that are spelt alike are taken for one person's."""
+    return unicodedata.normalize("NFKC", subject).strip().casefold().rstrip(".,;")
 
 
 class Listed(NamedTuple):

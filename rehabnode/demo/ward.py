@@ -4,7 +4,6 @@ import datetime as dt
 import secrets
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -112,7 +111,7 @@ def fill(path: Path, model: Model) -> None:
             stroke = (began - dt.timedelta(FIRST_DAY)).astimezone().date()
             key = subjects.add(code, Details("stroke", "right", stroke, notes="A simulated person"))
             for visit, day in enumerate(days):
-                person, when = replace(Person(severity, seed), day=day), began + dt.timedelta(day)
+                person, when = Person(severity, seed, day), began + dt.timedelta(day)
                 visits.append((when, code, person))
                 if visit % 2 == 0:
                     subjects.set_score(

@@ -152,10 +152,6 @@ class AssessPage:
         """It pauses first, since the question hides the patient's cue."""
         if self._orders.visible:
             await self._order("pause")
-        with ui.dialog() as dialog, ui.card():
-            ui.label("End the assessment now? It cannot be continued afterwards.")
-            with parts.box("line"):
-                ui.button("End it", color="negative", on_click=lambda: dialog.submit(True))
-                ui.button("Keep it paused", on_click=dialog.close).props("outline")
-        if await dialog:
+        question = "End the assessment now? It cannot be continued afterwards."
+        if await parts.confirmed(question, "End it", "Keep it paused", "negative"):
             await self._order("stop")

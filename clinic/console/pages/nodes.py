@@ -115,14 +115,9 @@ def node_page(clinic: Clinic, node: str) -> None:
                 _health(status)
 
     async def send(name: str) -> None:
-        if question := _COMMANDS[name][1]:
-            with ui.dialog() as dialog, ui.card():
-                ui.label(question)
-                with parts.box("line"):
-                    ui.button("Yes", on_click=lambda: dialog.submit(True))
-                    ui.button("Cancel", on_click=dialog.close).props("outline")
-            if not await dialog:
-                return
+        question = _COMMANDS[name][1]
+        if question and not await parts.confirmed(question, "Yes", "Cancel"):
+            return
         with answer.clear(), parts.refusals(refusal):
             _answer(name, await clinic.hub.ask(node, name))
 
